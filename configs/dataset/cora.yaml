@@ -1,0 +1,2 @@
+_target_: embedlab.datasets.planetoid.Planetoid
+name: cora

@@ -1,0 +1,23 @@
+_target_: embedlab.datasets.edges.Edges
+path: ??? # an edge table, .npz, .mat, or LINQS files
+labels: null # a table of node, label and optionally split
+features: null # a table with a row a node, or rows of node, feature, value
+directed: false
+multilabel: false # true: a node may have several rows in the label table
+
+# Everything below is worked out from the files when null.
+columns: # a header's name, a position counted from 1, or `none`
+  source: null
+  target: null
+  weight: null
+  node: null
+  label: null
+  split: null
+feature_layout: null # dense or sparse
+encoding: null # of every text file
+delimiter: null # this and the next three describe dataset.path
+header: null
+skip_rows: null
+decimal: null
+labels_format: { delimiter: null, header: null, skip_rows: null, decimal: null }
+features_format: { delimiter: null, header: null, skip_rows: null, decimal: null }

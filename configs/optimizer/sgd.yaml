@@ -1,0 +1,2 @@
+_target_: embedlab.trainer.optimizers.SGD
+momentum: 0.0

@@ -1,0 +1,11 @@
+_target_: embedlab.trainer.loop.Trainer
+device: auto # auto, cpu, cuda or cuda:N
+epochs: 200
+early_stopping: # null: run every epoch
+  rule: patience # patience: no new best for that many epochs; window: worse than their mean
+  patience: 10
+monitor: loss # the validation score that stopping and `keep: best` follow
+keep: best # best or last weights
+tensorboard: false
+checkpoint_seconds: 10
+workers: null # CPU cores to use; null: all

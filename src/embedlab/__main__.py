@@ -1,0 +1,5 @@
+import sys
+
+from embedlab.cli.main import main
+
+sys.exit(main())

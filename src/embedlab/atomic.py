@@ -1,0 +1,29 @@
+"""Files that appear whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block succeeds.
+
+    A kill never leaves half a file. With `durable`, neither does a power cut.
+    """
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        if durable:
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write(path: Path, content: bytes, durable: bool = True) -> None:
+    with replacing(path, durable) as scratch:
+        scratch.write_bytes(content)

@@ -1,0 +1,51 @@
+"""The `embedlab` command. Each verb is a module, imported only when it is used."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from embedlab.console import printable
+from embedlab.errors import UserError
+
+_VERBS = {
+    "train": "train a model and save the run",
+    "predict": "give a run's class and probability for nodes",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    verbs = "\n".join(f"  {verb:<10}{summary}" for verb, summary in _VERBS.items())
+    parser = argparse.ArgumentParser(
+        prog="embedlab",
+        usage="embedlab VERB [--help] ...",
+        description=f"verbs:\n{verbs}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("verb", choices=_VERBS, metavar="VERB", help=argparse.SUPPRESS)
+    verb = parser.parse_args(arguments[:1] or ["--help"]).verb
+
+    module = import_module(f"embedlab.cli.{verb}")
+    parser = argparse.ArgumentParser(
+        prog=f"embedlab {verb}",
+        description=module.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    module.add_arguments(parser)
+    options = parser.parse_intermixed_args(arguments[1:])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        module.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head` has read enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (UserError, OSError) as error:
+        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

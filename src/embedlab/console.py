@@ -1,0 +1,37 @@
+"""Notes and progress bars. They go to standard error, so that standard output holds results."""
+
+import logging
+import re
+import sys
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """One line in which a name from a file cannot steer the terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+log = logging.getLogger("embedlab")
+log.addHandler(_Handler())
+log.setLevel(logging.INFO)
+log.propagate = False
+
+
+def count(number: int, noun: str) -> str:
+    """'1 edge', '5,278 edges'."""
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def progress_bar(**options: Any) -> Any:
+    """A tqdm bar that shows only on a terminal."""
+    from tqdm import tqdm
+
+    return tqdm(disable=None if log.isEnabledFor(logging.INFO) else True, leave=False, **options)

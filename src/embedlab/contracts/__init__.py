@@ -1,0 +1,1 @@
+"""The small typed contracts through which datasets, tasks, models and the trainer meet."""

@@ -1,0 +1,128 @@
+"""What the trainer and the tasks ask of a model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+Tensors = dict[str, Tensor]
+
+
+class Update(NamedTuple):
+    """An optimizer bound to parameters: `step(rate)`, and the tensors that it carries along."""
+
+    step: Callable[[float | Tensor], None]
+    state: Tensors
+
+
+class Optimizer(ABC):
+    @abstractmethod
+    def bind(self, parameters: Sequence[Tensor], decays: Sequence[float]) -> Update: ...
+
+
+class Schedule(ABC):
+    @abstractmethod
+    def rate(self, initial: float, progress: float) -> float:
+        """The learning rate when `progress`, from 0 to 1, of all epochs is done."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a model is about to be trained."""
+
+    epochs: int
+    optimizer: Optimizer | None
+    schedule: Schedule
+
+
+class Step(NamedTuple):
+    """A batch's mean loss, and the number of examples that it is the mean of."""
+
+    loss: Tensor | float
+    examples: float = 1
+
+
+class Model(nn.Module, ABC):
+    """Built as `Model(training_data, **config)`.
+
+    Draw all randomness from torch's generator: the trainer seeds it before the model is built
+    and before each epoch, which makes runs repeatable and resumable.
+    """
+
+    tasks: ClassVar[tuple[str, ...]]
+    """The names of the tasks that can score this model."""
+
+    footprint: int | None = None
+    """About how many numbers an epoch touches, if known. Small models train seeds side by side."""
+
+    def start(self, plan: Plan) -> None:
+        """Called once, on the training device, before the first epoch."""
+        self.plan = plan
+
+    def batches(self, epoch: int) -> Iterable[Any]:
+        """One epoch's batches. By default there is one: everything."""
+        return [None]
+
+    @abstractmethod
+    def step(self, batch: Any, epoch: int) -> Step:
+        """Learn from one batch."""
+
+    def training_state(self) -> Tensors:
+        """Every tensor that changes in training. A checkpoint is restored into them in place."""
+        return self.state_dict()
+
+    def logits(self, nodes: Tensor | None = None) -> Tensor:
+        """[nodes, classes] scores of the given nodes, or of all."""
+        raise NotImplementedError
+
+    def embeddings(self) -> Tensor | None:
+        """[nodes, dimensions] vectors, if the model has any."""
+        return None
+
+    def penalty(self) -> Tensor | float:
+        """A regularisation term that counts towards the validation loss."""
+        return 0.0
+
+
+class GradientModel(Model):
+    """A model that has a `loss`, and learns by autograd and the configured optimizer."""
+
+    stackable = False
+    """Opt in to training many seeds as one on a GPU. `loss(None)` must work under `torch.vmap`."""
+
+    def __init__(self, lr: float, weight_decay: float) -> None:
+        super().__init__()
+        self.lr = lr
+        self.weight_decay = weight_decay
+
+    @abstractmethod
+    def loss(self, batch: Any) -> Tensor: ...
+
+    def decay(self, parameter_name: str) -> float:
+        return self.weight_decay
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def start(self, plan: Plan) -> None:
+        super().start(plan)
+        self.update = self.bind_optimizer(plan, dict(self.named_parameters()))
+
+    def bind_optimizer(self, plan: Plan, parameters: Tensors) -> Update:
+        assert plan.optimizer is not None
+        return plan.optimizer.bind(list(parameters.values()), list(map(self.decay, parameters)))
+
+    def step(self, batch: Any, epoch: int) -> Step:
+        loss = self.loss(batch)
+        loss.backward()
+        self.update.step(self.plan.schedule.rate(self.lr, epoch / self.plan.epochs))
+        return Step(loss.detach())
+
+    def training_state(self) -> Tensors:
+        return self.state_dict() | self.update.state

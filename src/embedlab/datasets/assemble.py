@@ -1,0 +1,159 @@
+"""Checks and conversions that every source of a graph goes through."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from embedlab.console import count, log
+from embedlab.contracts.graph import UNLABELLED, Features, Partition
+from embedlab.errors import UserError
+from embedlab.limits import require_memory
+
+LARGEST_NUMBER = float(np.finfo(np.float32).max)
+
+
+def numbered(size: int) -> list[str]:
+    require_memory(100 * size, f"A graph of {size:,} nodes")
+    return list(map(str, range(size)))
+
+
+def report(origin: object, number: int | np.integer, noun: str, fate: str) -> None:
+    """Nothing is dropped or merged in silence."""
+    if number:
+        log.warning(f"{origin}: {count(int(number), noun)} {fate}")
+
+
+def symmetric(adjacency: csr_array) -> csr_array:
+    """Each pair gets the larger of its two directions' weights."""
+    return csr_array(adjacency.maximum(adjacency.T))
+
+
+def adjacency_from_edges(
+    sources: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray | None,
+    size: int,
+    directed: bool,
+    origin: object,
+) -> csr_array:
+    """Repeats of an edge add up their weights, or count once if there are no weights."""
+    if weights is not None:
+        if not ((weights >= 0) & (weights <= LARGEST_NUMBER)).all():
+            raise UserError(f"{origin} has edge weights that are negative or not finite.")
+        weights = weights.astype(np.float32)
+        present = weights > 0
+        report(origin, len(weights) - present.sum(), "edge", "of weight zero left out")
+        sources, targets, weights = sources[present], targets[present], weights[present]
+    if not len(sources):
+        raise UserError(f"{origin} has no edges.")
+
+    values = np.ones(len(sources), np.float32) if weights is None else weights
+    adjacency = csr_array((values, (sources, targets)), shape=(size, size))
+    merged = "merged" if weights is None else "merged, adding the weights"
+    report(origin, len(sources) - adjacency.nnz, "repeated edge", merged)
+    if weights is None:
+        adjacency.data[:] = 1
+    elif not np.isfinite(adjacency.data).all():
+        raise UserError(f"{origin} has repeated edges whose weights add up to infinity.")
+    loops = np.count_nonzero(adjacency.diagonal())
+    report(origin, loops, "self-loop", "kept")
+    if directed:
+        return adjacency
+
+    both_ways = symmetric(adjacency)
+    reversed_too = adjacency.nnz - (both_ways.nnz + loops) // 2
+    if both_ways.nnz > adjacency.nnz or not np.array_equal(both_ways.data, adjacency.data):
+        merged = "merged" if weights is None else "merged, keeping the larger weight"
+        report(origin, reversed_too, "pair", f"listed in both directions {merged}")
+    return both_ways
+
+
+def adjacency_from_matrix(matrix: Any, directed: bool, origin: object) -> csr_array:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise UserError(f"{origin}: the adjacency matrix must be square, not {matrix.shape}.")
+    edges = csr_array(matrix, dtype=np.float64).tocoo()
+    return adjacency_from_edges(edges.row, edges.col, edges.data, matrix.shape[0], directed, origin)
+
+
+def adjacency_from_index(
+    edge_index: np.ndarray, weights: np.ndarray | None, size: int, directed: bool, origin: object
+) -> csr_array:
+    if edge_index.ndim != 2 or len(edge_index) != 2 or edge_index.dtype.kind not in "iu":
+        raise UserError(f"{origin}: edge_index must be whole numbers of shape [2, edges].")
+    if edge_index.size and not 0 <= edge_index.min() <= edge_index.max() < size:
+        raise UserError(f"{origin}: edge_index names nodes outside 0 to {size - 1:,}.")
+    if weights is not None and weights.size != edge_index.shape[1]:
+        raise UserError(f"{origin}: edge_weight must have one value an edge.")
+    weights = None if weights is None else weights.ravel()
+    return adjacency_from_edges(edge_index[0], edge_index[1], weights, size, directed, origin)
+
+
+def checked_features(matrix: Any, size: int, origin: object) -> Features:
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or matrix.shape[0] != size or not matrix.shape[1]:
+        raise UserError(f"{origin}: features of shape {matrix.shape} do not suit {size:,} nodes.")
+    with np.errstate(over="ignore"):
+        features = (csr_array if issparse(matrix) else np.ascontiguousarray)(matrix, dtype="f")
+    if not np.isfinite(features.data if issparse(features) else features).all():
+        raise UserError(f"{origin} has features that are not finite.")
+    return features
+
+
+def checked_labels(labels: Any, size: int, origin: object) -> tuple[np.ndarray, list[str]]:
+    """From a class a node (negative or NaN for none), or from [nodes, classes] flags."""
+    if issparse(labels):
+        require_memory(labels.shape[0] * labels.shape[1], f"The labels of {origin}")
+        labels = (labels != 0).toarray()
+    labels = labels.ravel() if labels.size == size else labels
+    if labels.ndim not in (1, 2) or len(labels) != size:
+        raise UserError(f"{origin}: labels of shape {labels.shape} do not suit {size:,} nodes.")
+    if labels.ndim == 2:
+        if not np.isin(labels, (0, 1)).all():
+            raise UserError(f"{origin}: a matrix of labels must hold only 0 and 1.")
+        flags = labels.astype(bool)
+        single = np.where(flags.any(1), flags.argmax(1), UNLABELLED)
+        return flags if flags.sum(1).max() > 1 else single, numbered(flags.shape[1])
+
+    known = labels != "" if labels.dtype.kind == "U" else labels >= 0
+    values = labels[known]
+    if labels.dtype.kind != "U":
+        if (values % 1 != 0).any():
+            raise UserError(f"{origin}: labels must be classes, not measurements.")
+        values = values.astype(np.int64)
+    classes, codes = np.unique(values, return_inverse=True)
+    numbers = np.full(size, UNLABELLED)
+    numbers[known] = codes
+    return numbers, list(map(str, classes))
+
+
+def partition_from_masks(
+    masks: list[np.ndarray | None], labels: np.ndarray | None, origin: object
+) -> Partition | None:
+    """From train, validation and test masks. Without a test mask, the rest is for testing."""
+    if masks[0] is None or labels is None:
+        return None
+    labelled = labels.any(1) if labels.ndim == 2 else labels != UNLABELLED
+    if masks[0].ndim == 2:
+        log.info(f"{origin}: using the first of its {masks[0].shape[1]} splits")
+    flags = np.zeros((3, len(labels)), bool)
+    for part, mask in zip(flags, masks, strict=True):
+        if mask is not None:
+            if len(mask) != len(labels) or not np.isin(mask, (0, 1)).all():
+                raise UserError(f"{origin}: a mask must hold true or false for every node.")
+            part[:] = mask[:, 0] if mask.ndim == 2 else mask
+    if masks[2] is None:
+        flags[2] = labelled & ~flags.any(0)
+    if (shared := (flags.sum(0) > 1).sum()) > 0:
+        raise UserError(f"{origin}: {count(int(shared), 'node')} lie in two parts of the split.")
+    report(origin, (flags.any(0) & ~labelled).sum(), "unlabelled node", "left out of the split")
+    return Partition(*(np.flatnonzero(part & labelled) for part in flags))
+
+
+def checked_names(names: Any, size: int, origin: object) -> list[str]:
+    if names is None:
+        return numbered(size)
+    texts = [str(name).strip() for name in (names.tolist() if hasattr(names, "tolist") else names)]
+    if len(texts) != size or len(set(texts)) != size:
+        raise UserError(f"{origin} must give each of its {size:,} nodes a name of its own.")
+    return texts

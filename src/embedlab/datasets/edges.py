@@ -1,0 +1,117 @@
+"""`dataset=edges`: the user's own graph."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct
+
+from embedlab.contracts.graph import Dataset, Graph, Partition
+from embedlab.contracts.values import Natural
+from embedlab.datasets import edge_list, node_tables
+from embedlab.datasets.arrays import graph_from_arrays, read_mat, read_npz
+from embedlab.datasets.edge_list import EdgeList
+from embedlab.datasets.linqs import is_linqs, read_linqs
+from embedlab.datasets.node_tables import Choice, FeatureLayout, FeatureTable, LabelTable
+from embedlab.datasets.tables.read import read_table
+from embedlab.datasets.tables.table import Reading, Table, TableFormat, heading
+from embedlab.errors import UserError
+
+_ARRAY_READERS = {".npz": read_npz, ".mat": read_mat}
+
+
+class Columns(Struct, frozen=True, forbid_unknown_fields=True):
+    source: Choice
+    target: Choice
+    weight: Choice
+    node: Choice
+    label: Choice
+    split: Choice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edges(Dataset):
+    path: Path
+    labels: Path | None
+    features: Path | None
+    directed: bool
+    multilabel: bool
+    columns: Columns
+    feature_layout: FeatureLayout | None
+    encoding: str | None
+    delimiter: str | None
+    header: bool | None
+    skip_rows: Natural | None
+    decimal: Literal[".", ","] | None
+    labels_format: TableFormat
+    features_format: TableFormat
+
+    def load(self) -> Graph:
+        if reader := _ARRAY_READERS.get(self.path.suffix.lower()):
+            graph = graph_from_arrays(reader(self.path), self.directed, self.path.name)
+            return self._join_to(graph) if self.labels or self.features else graph
+        if is_linqs(self.path):
+            return self._join(*read_linqs(self.path, self.encoding))
+        return self._join(self._read_edges())
+
+    def _read_edges(self) -> EdgeList:
+        chosen = self.columns.source, self.columns.target, self.columns.weight
+        reading = Reading(
+            _headings(edge_list.SOURCE + edge_list.TARGET + edge_list.WEIGHT, chosen),
+            TableFormat(self.delimiter, self.header, self.skip_rows, self.decimal),
+            encoding=self.encoding,
+            name_columns=2,
+        )
+        return EdgeList.from_table(read_table(self.path, reading), *chosen)
+
+    def _join(
+        self,
+        edges: EdgeList,
+        labels: LabelTable | None = None,
+        features: FeatureTable | None = None,
+    ) -> Graph:
+        def read(path: Path, headings: set[str], key: str) -> Table:
+            format_ = getattr(self, key)
+            return read_table(
+                path, Reading(headings, format_, f"dataset.{key}", self.encoding, edges.has)
+            )
+
+        if self.labels:
+            chosen = self.columns.node, self.columns.label, self.columns.split
+            usual = node_tables.NODE + node_tables.LABEL + node_tables.SPLIT
+            table = read(self.labels, _headings(usual, chosen), "labels_format")
+            labels = LabelTable.find_columns(table, *chosen)
+        if self.features:
+            headings = {*node_tables.NODE, *node_tables.FEATURE, *node_tables.VALUE}
+            table = read(self.features, headings, "features_format")
+            features = FeatureTable.find_columns(table, self.feature_layout)
+        return edges.to_graph(self.directed, labels, features, self.multilabel)
+
+    def _join_to(self, graph: Graph) -> Graph:
+        """Give a graph that came as arrays the labels or features of the user's tables."""
+        names = pa.chunked_array([graph.names], pa.string())
+        ends = graph.adjacency.tocoo()
+        joined = self._join(
+            EdgeList(self.path.name, names.take(ends.row), names.take(ends.col), ends.data, names)
+        )
+        if len(joined.names) != len(graph.names):
+            unknown = min(set(joined.names) - set(graph.names))
+            raise UserError(f"{self.path.name} has no node '{unknown}', which a table names.")
+        position = {name: row for row, name in enumerate(graph.names)}
+        order = np.array([position[name] for name in joined.names])
+        if not self.features and graph.features is not None:
+            joined = replace(joined, features=graph.features[order])
+        if not self.labels and graph.labels is not None:
+            moved = graph.partition and Partition(
+                *(np.flatnonzero(np.isin(order, part)) for part in graph.partition)
+            )
+            labels = graph.labels[order]
+            joined = replace(joined, labels=labels, classes=graph.classes, partition=moved)
+        return joined
+
+
+def _headings(usual: tuple[str, ...], chosen: tuple[Choice, ...]) -> set[str]:
+    named = [str(choice) for choice in chosen if choice is not None]
+    return {*usual, *(heading(name) for name in named if not name.isdecimal())}

@@ -1,0 +1,50 @@
+"""LINQS citation data: `NAME.content` holds id, features and class; `NAME.cites` the links."""
+
+from pathlib import Path
+
+from embedlab.datasets.edge_list import EdgeList
+from embedlab.datasets.node_tables import FeatureTable, LabelTable
+from embedlab.datasets.tables.read import parse_table
+from embedlab.datasets.tables.table import Reading, TableFormat
+from embedlab.datasets.text_files import decode, open_zip, read_bytes, unpack
+from embedlab.errors import UserError
+
+_SUFFIXES = (".content", ".cites")
+
+
+def is_linqs(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in (*_SUFFIXES, ".zip")
+
+
+def read_linqs(path: Path, encoding: str | None) -> tuple[EdgeList, LabelTable, FeatureTable]:
+    """From either file, from their folder, or from a zip archive of it."""
+    reading = Reading((), TableFormat(header=False))
+    content, cites = (
+        parse_table(decode(data, name, encoding), name, reading)
+        for name, data in (_member(path, suffix) for suffix in _SUFFIXES)
+    )
+    last = len(content.columns) - 1
+    if last < 2:
+        raise UserError(f"{content.name} needs an id, features and a class on each line.")
+    edges = EdgeList.from_table(cites, source=2, target=1)  # a line is: cited, citing
+    features = FeatureTable(content, 0, list(range(1, last)), sparse=False)
+    return edges, LabelTable(content, 0, last, None), features
+
+
+def _member(path: Path, suffix: str) -> tuple[str, bytes]:
+    if path.suffix.lower() == ".zip":
+        with open_zip(path) as archive:
+            name = _only([Path(name) for name in archive.namelist()], suffix, path)
+            return name.name, unpack(archive.open(name.as_posix()), path.stat().st_size, path)
+    file = _only(list(path.iterdir()), suffix, path) if path.is_dir() else path.with_suffix(suffix)
+    return file.name, read_bytes(file)
+
+
+def _only(files: list[Path], suffix: str, place: Path) -> Path:
+    found = [file for file in files if file.suffix == suffix and not file.name.startswith(".")]
+    if len(found) != 1:
+        raise UserError(
+            f"{place} holds {len(found)} {suffix} files. dataset.path must be an edge table, "
+            "or a folder or zip archive with one .content and one .cites file."
+        )
+    return found[0]

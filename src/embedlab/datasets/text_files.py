@@ -1,0 +1,95 @@
+"""From a file, perhaps compressed, to text."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+import chardet
+
+from embedlab import limits
+from embedlab.console import log
+from embedlab.errors import UserError
+
+# Unicode and the Windows code pages. With every encoding allowed, short files are misread.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030"),
+)
+_COPIES = 6  # parsing holds about this many times a file's size
+_MOST_EXPANSION = 300  # tables that are mostly zeros reach about 100; endless filler reaches 1,000
+_ANY_EXPANSION_BELOW = 256 * 2**20
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise UserError(f"{path} is a folder, not a file." if path.is_dir() else f"No file {path}.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked if it is gzip."""
+    require_file(path)
+    limits.require_memory(_COPIES * path.stat().st_size, f"Reading {path}")
+    content = path.read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    return unpack(gzip.GzipFile(fileobj=io.BytesIO(content)), len(content), path)
+
+
+def unpack(stream: IO[bytes] | gzip.GzipFile, packed_size: int, name: object) -> bytes:
+    unpacked = io.BytesIO()
+    try:
+        while block := stream.read(2**24):
+            unpacked.write(block)
+            require_sane_expansion(unpacked.tell(), packed_size, name)
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        raise UserError(f"{name} is damaged: {error}.") from None
+    return unpacked.getvalue()
+
+
+def require_sane_expansion(size: int, packed_size: int, name: object) -> None:
+    limits.require_memory(_COPIES * size, f"Unpacking {name}")
+    if size > max(_ANY_EXPANSION_BELOW, _MOST_EXPANSION * packed_size):
+        raise UserError(
+            f"{name} expands to at least {size / 1e9:.1f} GB, over {_MOST_EXPANSION} times its "
+            "size. If that is right, unpack it yourself first."
+        )
+
+
+def open_zip(path: Path) -> zipfile.ZipFile:
+    """For any zip-based format. Python never unpacks a member past its declared size."""
+    require_file(path)
+    try:
+        archive = zipfile.ZipFile(path)
+    except zipfile.BadZipFile:
+        raise UserError(f"{path} is damaged, or is not a {path.suffix} file.") from None
+    declared = sum(member.file_size for member in archive.infolist())
+    require_sane_expansion(declared, path.stat().st_size, path)
+    return archive
+
+
+def decode(content: bytes, name: object, encoding: str | None = None) -> str:
+    """Text whose lines end in LF, whatever they ended in."""
+    chosen = (
+        encoding
+        or (
+            chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
+                "encoding"
+            ]
+        )
+    )
+    if chosen is None:
+        raise UserError(f"{name} does not look like text. If it is, give dataset.encoding.")
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), chosen).read()
+    except (UnicodeError, LookupError) as error:
+        raise UserError(f"Cannot read {name}: {error}. Check dataset.encoding.") from None
+    if encoding is None and not chosen.lower().startswith(("utf", "ascii")):
+        log.warning(f"{name}: read as {chosen}. If the text looks wrong, give dataset.encoding.")
+    return text.removeprefix("\ufeff")
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    return decode(read_bytes(path), path, encoding)

@@ -1,0 +1,116 @@
+"""A constant sparse matrix times a dense one, under autograd and vmap, on any device.
+
+A CSR product is a weighted sum of table rows, which is what `embedding_bag` computes. It is as
+fast as torch's sparse product, repeats exactly on a GPU, and lets us transpose once, not each step.
+"""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
+
+
+def _index_type(largest: int) -> torch.dtype:
+    return torch.int32 if largest < 2**31 else torch.int64
+
+
+@dataclass(eq=False)
+class Pattern:
+    """Where a CSR matrix's stored values lie."""
+
+    offsets: Tensor
+    columns: Tensor
+    width: int
+    _tilings: dict[int, Pattern] = field(default_factory=dict)
+
+    def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
+        return embedding_bag(
+            self.columns,
+            dense.detach().contiguous(),
+            self.offsets,
+            mode="sum",
+            per_sample_weights=values,
+            include_last_offset=True,
+        )
+
+    @cached_property
+    def transposed(self) -> tuple[Pattern, Tensor]:
+        """The transpose's pattern, and the order in which it stores our values."""
+        index = self.columns.dtype
+        order = self.columns.argsort(stable=True)
+        rows = torch.repeat_interleave(self.offsets.diff()).to(index)
+        offsets = pad(self.columns.bincount(minlength=self.width).cumsum(0), (1, 0))
+        return Pattern(offsets.to(index), rows[order], len(self.offsets) - 1), order.to(index)
+
+    def tiled(self, copies: int) -> Pattern:
+        """A block-diagonal pattern of this many copies."""
+        if copies not in self._tilings:
+            stored = len(self.columns)
+            index = _index_type(copies * max(stored, self.width, len(self.offsets)))
+            copy = torch.arange(copies, device=self.columns.device)[:, None]
+            offsets = pad((self.offsets[1:] + copy * stored).flatten(), (1, 0))
+            columns = (self.columns + copy * self.width).flatten()
+            self._tilings[copies] = Pattern(
+                offsets.to(index), columns.to(index), copies * self.width
+            )
+        return self._tilings[copies]
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
+        return pattern.multiply(values, dense)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.pattern, ctx.values, _ = inputs
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor]:
+        pattern, order = ctx.pattern.transposed
+        return None, None, pattern.multiply(ctx.values.index_select(0, order), gradients[0])
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple[int | None, ...], *inputs: Any) -> tuple[Tensor, int]:
+        copies = info.batch_size
+        values, dense = (
+            tensor.expand(copies, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
+            for tensor, axis in zip(inputs[1:], axes[1:], strict=True)
+        )
+        product = _Product.apply(inputs[0].tiled(copies), values.flatten(), dense.flatten(0, 1))
+        return product.unflatten(0, (copies, -1)), 0
+
+
+# `apply` asks for this signature on every call, which otherwise costs more than a small product.
+_Product.forward.__signature__ = inspect.signature(_Product.forward)  # type: ignore[attr-defined]
+
+
+class SparseMatrix(NamedTuple):
+    """`matrix @ dense` has a gradient with respect to `dense` alone."""
+
+    pattern: Pattern
+    values: Tensor
+
+    @classmethod
+    def from_scipy(cls, matrix: csr_array, device: torch.device) -> SparseMatrix:
+        index = _index_type(max(matrix.nnz, *matrix.shape))
+        offsets, columns = (
+            torch.as_tensor(array, dtype=index, device=device)
+            for array in (matrix.indptr, matrix.indices)
+        )
+        values = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
+        return cls(Pattern(offsets, columns, matrix.shape[1]), values)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        if dense.shape[0] != self.pattern.width:
+            raise ValueError(f"Expected {self.pattern.width} rows, got {dense.shape[0]}")
+        if self.values.requires_grad:
+            raise ValueError("A SparseMatrix is constant: its values cannot be learned")
+        return _Product.apply(self.pattern, self.values, dense)

@@ -1,0 +1,1 @@
+"""One file a model, plus the preprocessing that graph models share."""

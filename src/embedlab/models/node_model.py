@@ -1,0 +1,100 @@
+"""Bases for networks that map a graph's features to one output row a node."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+
+from embedlab.contracts.graph import TrainingGraph
+from embedlab.contracts.model import GradientModel, Plan
+from embedlab.kernels.reach import whole, within_reach
+from embedlab.kernels.sparse import SparseMatrix
+from embedlab.models.features import Scaling, scaled_features
+
+
+class NodeModel(GradientModel):
+    """Trains `forward(*self.inputs())` on the labels of the training nodes."""
+
+    tasks = ("classify",)
+
+    def __init__(self, data: TrainingGraph, lr: float, weight_decay: float) -> None:
+        super().__init__(lr, weight_decay)
+        self.data = data
+
+    @abstractmethod
+    def inputs(self) -> tuple[Any, ...]:
+        """The arguments of `forward` for the whole graph, on the model's device."""
+
+    def logits(self, nodes: Tensor | None = None) -> Tensor:
+        logits = self(*self.inputs())
+        return logits if nodes is None else logits[nodes]
+
+    def start(self, plan: Plan) -> None:
+        super().start(plan)
+        self.nodes, self.labels = self.data.prepared(
+            ("labels", self.device),
+            lambda: [
+                torch.as_tensor(array, device=self.device)
+                for array in (self.data.nodes, self.data.labels)
+            ],
+        )
+
+    def loss(self, batch: None) -> Tensor:
+        logits = self.logits(self.nodes)
+        if self.labels.ndim == 2:
+            return binary_cross_entropy_with_logits(logits, self.labels.float())
+        return cross_entropy(logits, self.labels)
+
+
+class PropagationModel(NodeModel):
+    """A NodeModel on the fast path: `forward(x, adjacency)` uses both only through `@`.
+
+    `x` is sparse when the features are. A model that sets `hops`, the number of times that it
+    multiplies by `adjacency`, is computed only on the nodes within that reach of those asked for.
+    That is exact if it treats rows independently otherwise, so not with batch normalisation.
+    """
+
+    hops: int | None = None
+
+    def __init__(
+        self,
+        data: TrainingGraph,
+        operator: csr_array,
+        feature_scaling: Scaling,
+        lr: float,
+        weight_decay: float,
+    ) -> None:
+        super().__init__(data, lr, weight_decay)
+        self.operator = operator
+        self.features = scaled_features(data, feature_scaling)
+
+    def inputs(self) -> tuple[Any, ...]:
+        return self._inputs_for(None)
+
+    def logits(self, nodes: Tensor | None = None) -> Tensor:
+        if nodes is None or self.hops is None:
+            return super().logits(nodes)
+        return self(*self._inputs_for(nodes))[: len(nodes)]
+
+    def _inputs_for(self, nodes: Tensor | None) -> tuple[Any, ...]:
+        device = self.device
+
+        def prepare() -> tuple[Any, ...]:
+            if nodes is None or self.hops is None:
+                return self._on_device(self.features), whole(self.operator, device)
+            reached, adjacency = within_reach(self.operator, nodes.cpu().numpy(), self.hops, device)
+            return self._on_device(self.features[reached]), adjacency
+
+        # The entry holds on to its sources, so that nothing else can come to have their ids.
+        sources = nodes, self.operator, self.features
+        key = *map(id, sources), self.hops, device
+        return self.data.prepared(key, lambda: (prepare(), sources))[0]
+
+    def _on_device(self, features: csr_array | np.ndarray) -> SparseMatrix | Tensor:
+        if isinstance(features, csr_array):
+            return SparseMatrix.from_scipy(features, self.device)
+        return torch.as_tensor(features, device=self.device)

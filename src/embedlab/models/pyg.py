@@ -1,0 +1,101 @@
+"""Any PyG module that maps `(x, edge_index)` to logits."""
+
+import inspect
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from embedlab.console import log
+from embedlab.contracts.graph import TrainingGraph
+from embedlab.contracts.values import ClassIn, Count, Fraction, NonNegative, Positive
+from embedlab.errors import UserError
+from embedlab.limits import require_memory
+from embedlab.models.features import Scaling, densify, scaled_features
+from embedlab.models.node_model import NodeModel
+
+
+class PygModel(NodeModel):
+    """Wraps `class_name(in_channels=..., out_channels=..., **args)`.
+
+    Without features, each node gets a learned vector. That is an identity matrix times a weight
+    matrix, without the dense nodes-by-nodes input that PyG's layers would need.
+    """
+
+    def __init__(
+        self,
+        data: TrainingGraph,
+        *,
+        class_name: Annotated[type, ClassIn("torch_geometric.nn")],
+        hidden: Count,
+        layers: Count,
+        dropout: Fraction,
+        args: dict[str, Any],
+        feature_scaling: Scaling,
+        lr: Positive,
+        weight_decay: NonNegative,
+    ) -> None:
+        super().__init__(data, lr, weight_decay)
+        if not issubclass(class_name, nn.Module):
+            raise UserError(f"model.class_name: {class_name.__name__} is not a torch module.")
+        self.feature_scaling = feature_scaling
+        require_memory(
+            4 * hidden * layers * (data.adjacency.nnz + 4 * data.size + 4 * hidden),
+            f"A network of {layers:,} layers of {hidden:,} units",
+        )
+        self.node_vectors = nn.Embedding(data.size, hidden) if data.features is None else None
+        if self.node_vectors is not None:
+            nn.init.xavier_uniform_(self.node_vectors.weight)
+
+        usual = {
+            "in_channels": hidden if data.features is None else data.features.shape[1],
+            "hidden_channels": hidden,
+            "out_channels": data.classes,
+            "num_layers": layers,
+            "dropout": dropout,
+            "num_nodes": data.size,
+        }
+        accepted = inspect.signature(class_name).parameters
+        try:
+            self.network = class_name(**{k: v for k, v in usual.items() if k in accepted} | args)
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                f"Cannot build {class_name.__name__}: {error}\n"
+                "Its arguments are given as +model.args.NAME=VALUE."
+            ) from error
+
+    def inputs(self) -> tuple[Any, ...]:
+        key = type(self.network), self.feature_scaling, self.device
+        x, graph = self.data.prepared(key, lambda: (self._features(), self._graph_arguments()))
+        return x if self.node_vectors is None else self.node_vectors.weight, graph
+
+    def forward(self, x: Tensor, graph: dict[str, Tensor]) -> Tensor:
+        logits = self.network(x, **graph)
+        if logits.shape != (self.data.size, self.data.classes):
+            raise UserError(
+                f"{type(self.network).__name__} returns shape {list(logits.shape)}, but this "
+                f"needs a row a node and a column a class: {[self.data.size, self.data.classes]}."
+            )
+        return logits
+
+    def _features(self) -> Tensor | None:
+        if self.data.features is None:
+            return None
+        features = densify(scaled_features(self.data, self.feature_scaling))
+        return torch.as_tensor(features, device=self.device)
+
+    def _graph_arguments(self) -> dict[str, Tensor]:
+        accepted = inspect.signature(self.network.forward).parameters
+        edges = self.data.adjacency.tocoo()
+        arguments = {"edge_index": np.stack(edges.coords).astype(np.int64)}
+        if (edges.data != 1).any():
+            if "edge_weight" in accepted and getattr(self.network, "supports_edge_weight", True):
+                arguments["edge_weight"] = edges.data
+            else:
+                log.warning(f"{type(self.network).__name__} takes no edge weights: ignoring them.")
+        return {
+            name: torch.as_tensor(array, device=self.device)
+            for name, array in arguments.items()
+            if name in accepted
+        }

@@ -1,0 +1,1 @@
+"""The run folder, and queries on it. Nothing here imports torch."""

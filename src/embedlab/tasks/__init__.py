@@ -1,0 +1,1 @@
+"""Splits and metrics: all that touches held-out labels or edges."""

@@ -1,0 +1,142 @@
+"""A cohort is the seeds that go through the loop together: one model, or a stack of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+
+from embedlab.contracts.model import GradientModel, Model, Plan, Tensors
+from embedlab.contracts.task import Split
+
+Row = dict[str, float]
+
+
+class Cohort(Protocol):
+    def run_epoch(self, epoch: int) -> list[Row]:
+        """Train, then validate. Returns each member's `loss` and `val_` scores."""
+
+    def weights(self, member: int) -> Tensors:
+        """A member's state dict, which further training changes."""
+
+    def state(self) -> Tensors:
+        """All that a checkpoint holds. It is restored into these tensors in place."""
+
+
+def _validate(model: Model, split: Split, device: torch.device) -> Tensors:
+    model.eval()
+    with torch.no_grad():
+        return {f"val_{name}": score for name, score in split.validate(model, device).items()}
+
+
+class Single:
+    def __init__(self, model: Model, split: Split, plan: Plan, device: torch.device) -> None:
+        self.model, self.split, self.device = model.to(device), split, device
+        model.start(plan)
+
+    def run_epoch(self, epoch: int) -> list[Row]:
+        self.model.train()
+        total: Tensor | float = 0.0
+        examples = 0.0
+        for batch in self.model.batches(epoch):
+            step = self.model.step(batch, epoch)
+            total = total + step.loss * step.examples  # stays on the device until the epoch ends
+            examples += step.examples
+        scores = _validate(self.model, self.split, self.device)
+        row = {name: score.item() for name, score in scores.items()}
+        return [{"loss": float(total) / (examples or 1)} | row]
+
+    def weights(self, member: int) -> Tensors:
+        return self.model.state_dict()
+
+    def state(self) -> Tensors:
+        return self.model.training_state()
+
+
+class _Caller(nn.Module):
+    """Lets `functional_call` run any function while a model's tensors are swapped."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, function: Callable[[], Tensors]) -> Tensors:
+        return function()
+
+
+class Stack:
+    """Many seeds as one model, with a leading axis on every tensor.
+
+    Summing the losses leaves each member its own gradient. A small model on a GPU is bound by
+    kernel launches, so the whole epoch is recorded once as a CUDA graph and then replayed.
+    """
+
+    _WARM_UP = 2  # epochs that fill caches and workspaces, which recording must not do
+
+    def __init__(
+        self, models: Sequence[GradientModel], split: Split, plan: Plan, device: torch.device
+    ) -> None:
+        self.split, self.plan, self.device = split, plan, device
+        states = [model.state_dict() for model in models]
+        self.tensors = {
+            name: torch.stack([state[name] for state in states]).to(device) for name in states[0]
+        }
+        self.model = models[0].to(device)
+        self.model.start(plan)
+        parameters = {
+            name: self.tensors[name].requires_grad_() for name, _ in self.model.named_parameters()
+        }
+        self.update = self.model.bind_optimizer(plan, parameters)
+        self.rate = torch.zeros((), device=device)
+        self.stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self.graph: torch.cuda.CUDAGraph | None = None
+        self.epochs_run = 0
+
+    def run_epoch(self, epoch: int) -> list[Row]:
+        self.rate.fill_(self.plan.schedule.rate(self.model.lr, epoch / self.plan.epochs))
+        if self.stream is None:
+            self._epoch()
+        elif self.graph is None:
+            self._warm_up_or_record(self.stream)
+        if self.graph is not None:
+            self.graph.replay()
+        self.epochs_run += 1
+        return [dict(zip(self.columns, row, strict=True)) for row in self.scores.tolist()]
+
+    def weights(self, member: int) -> Tensors:
+        return {name: tensor.detach()[member] for name, tensor in self.tensors.items()}
+
+    def state(self) -> Tensors:
+        return {name: tensor.detach() for name, tensor in self.tensors.items()} | self.update.state
+
+    def _warm_up_or_record(self, stream: torch.cuda.Stream) -> None:
+        main = torch.cuda.current_stream(self.device)
+        stream.wait_stream(main)
+        with torch.cuda.stream(stream):
+            if self.epochs_run < self._WARM_UP:
+                self._epoch()
+            else:
+                self.graph = torch.cuda.CUDAGraph()
+                with torch.cuda.graph(self.graph, stream=stream):
+                    self._epoch()
+        main.wait_stream(stream)
+
+    def _epoch(self) -> None:
+        self.model.train()
+        losses = self._each(lambda: {"loss": self.model.loss(None)})["loss"]
+        losses.sum().backward()
+        self.update.step(self.rate)
+        with torch.no_grad():
+            scores = self._each(lambda: _validate(self.model, self.split, self.device))
+        self.columns = ["loss", *scores]
+        self.scores = torch.stack([losses.detach(), *scores.values()], dim=1)
+
+    def _each(self, function: Callable[[], Tensors]) -> Tensors:
+        caller = _Caller(self.model)
+
+        def member(tensors: Tensors) -> Tensors:
+            swapped = {f"model.{name}": tensor for name, tensor in tensors.items()}
+            scores = torch.func.functional_call(caller, swapped, (function,))
+            return scores | {"": torch.empty(0)}  # vmap refuses a function that returns nothing
+
+        return {name: score for name, score in torch.vmap(member)(self.tensors).items() if name}

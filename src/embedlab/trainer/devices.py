@@ -1,0 +1,51 @@
+"""Where training runs, and its hold on torch's process-wide settings."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+import torch
+
+from embedlab.errors import UserError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cpu":
+        return torch.device("cpu")
+    match = re.fullmatch(r"cuda(?::(\d+))?", name)
+    if match is None:
+        raise UserError(f"trainer.device={name} is not one of auto, cpu, cuda, cuda:N.")
+    if not torch.cuda.is_available():
+        raise UserError(
+            f"trainer.device={name}, but torch {torch.__version__} finds no CUDA GPU. "
+            "Use trainer.device=cpu."
+        )
+    index = int(match[1]) if match[1] else torch.cuda.current_device()
+    if index >= torch.cuda.device_count():
+        last = torch.cuda.device_count() - 1
+        raise UserError(f"trainer.device={name}, but the last GPU here is cuda:{last}.")
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def borrowed(device: torch.device, threads: int) -> Iterator[None]:
+    """Set torch's threads and current GPU, and afterwards restore them and its random state."""
+    before = torch.get_num_threads()
+    gpus = [device] if device.type == "cuda" else []
+    torch.set_num_threads(threads)
+    try:
+        with torch.random.fork_rng(gpus), torch.cuda.device(device) if gpus else nullcontext():
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def reseed(device: torch.device, seed: int, epoch: int) -> None:
+    """Give each epoch its own random stream, so that a checkpoint needs no generator state."""
+    mixed = int(np.random.SeedSequence([seed, epoch]).generate_state(1, np.uint64)[0])
+    torch.default_generator.manual_seed(mixed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(mixed)

@@ -1,0 +1,95 @@
+"""Torch's fused update rules, without `torch.optim.Optimizer`.
+
+Building one of those imports torch's compiler, which takes longer than ten Cora runs.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
+
+from embedlab.contracts.model import Optimizer, Update
+from embedlab.contracts.values import Fraction, Positive
+
+
+class Rule(Optimizer):
+    """An update that keeps a few tensors, its slots, for each parameter."""
+
+    @abstractmethod
+    def slots(self, parameter: Tensor) -> list[Tensor]: ...
+
+    @abstractmethod
+    def apply(self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any) -> None:
+        """`given` holds `lr` and `weight_decay`."""
+
+    def bind(self, parameters: Sequence[Tensor], decays: Sequence[float]) -> Update:
+        slots = [self.slots(parameter) for parameter in parameters]
+
+        @torch.no_grad()
+        def step(rate: float | Tensor) -> None:
+            for parameter, decay, own in zip(parameters, decays, slots, strict=True):
+                if parameter.grad is not None:
+                    self.apply(parameter, parameter.grad, own, lr=rate, weight_decay=decay)
+                    parameter.grad = None
+
+        state = {
+            f"optimizer.{number}.{place}": tensor
+            for number, own in enumerate(slots)
+            for place, tensor in enumerate(own)
+        }
+        return Update(step, state)
+
+
+@dataclass(frozen=True)
+class Adam(Rule):
+    betas: tuple[Fraction, Fraction]
+    eps: Positive
+    decoupled: bool
+
+    def slots(self, parameter: Tensor) -> list[Tensor]:
+        return [torch.zeros_like(parameter), torch.zeros_like(parameter), parameter.new_zeros(())]
+
+    def apply(self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any) -> None:
+        mean, square, steps = slots
+        adam(
+            [parameter],
+            [gradient],
+            [mean],
+            [square],
+            [],
+            [steps],
+            fused=True,
+            decoupled_weight_decay=self.decoupled,
+            amsgrad=False,
+            beta1=self.betas[0],
+            beta2=self.betas[1],
+            eps=self.eps,
+            maximize=False,
+            **given,
+        )
+
+
+@dataclass(frozen=True)
+class SGD(Rule):
+    momentum: Fraction
+
+    def slots(self, parameter: Tensor) -> list[Tensor]:
+        return [torch.zeros_like(parameter)] if self.momentum else []
+
+    def apply(self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any) -> None:
+        sgd(
+            [parameter],
+            [gradient],
+            [slots[0] if slots else None],
+            fused=True,
+            momentum=self.momentum,
+            dampening=0,
+            nesterov=False,
+            maximize=False,
+            **given,
+        )
