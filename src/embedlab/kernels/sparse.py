@@ -6,7 +6,6 @@ fast as torch's sparse product, repeats exactly on a GPU, and lets us transpose 
 
 from __future__ import annotations
 
-import inspect
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +13,8 @@ from typing import Any, NamedTuple
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn.functional import embedding_bag, pad
+from torch.func import debug_unwrap
+from torch.nn.functional import pad
 
 
 def _index_type(largest: int) -> torch.dtype:
@@ -31,14 +31,11 @@ class Pattern:
     _tilings: dict[int, Pattern] = field(default_factory=dict)
 
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
-        return embedding_bag(
-            self.columns,
-            dense.detach().contiguous(),
-            self.offsets,
-            mode="sum",
-            per_sample_weights=values,
-            include_last_offset=True,
-        )
+        table = dense.detach().contiguous()
+        # Mode 0 is "sum". The checks in torch.nn.functional cost more than a small product.
+        return torch.embedding_bag(
+            table, self.columns, self.offsets, False, 0, False, values, True
+        )[0]
 
     @cached_property
     def transposed(self) -> tuple[Pattern, Tensor]:
@@ -65,17 +62,26 @@ class Pattern:
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
+    def forward(ctx: Any, pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
+        ctx.pattern, ctx.values = pattern, values
         return pattern.multiply(values, dense)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        ctx.pattern, ctx.values, _ = inputs
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor]:
         pattern, order = ctx.pattern.transposed
         return None, None, pattern.multiply(ctx.values.index_select(0, order), gradients[0])
+
+
+class _MappedProduct(torch.autograd.Function):
+    """Under vmap, one block-diagonal product. Kept apart because this style of Function is slow."""
+
+    @staticmethod
+    def forward(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
+        return pattern.multiply(values, dense)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        pass
 
     @staticmethod
     def vmap(info: Any, axes: tuple[int | None, ...], *inputs: Any) -> tuple[Tensor, int]:
@@ -86,10 +92,6 @@ class _Product(torch.autograd.Function):
         )
         product = _Product.apply(inputs[0].tiled(copies), values.flatten(), dense.flatten(0, 1))
         return product.unflatten(0, (copies, -1)), 0
-
-
-# `apply` asks for this signature on every call, which otherwise costs more than a small product.
-_Product.forward.__signature__ = inspect.signature(_Product.forward)  # type: ignore[attr-defined]
 
 
 class SparseMatrix(NamedTuple):
@@ -113,4 +115,8 @@ class SparseMatrix(NamedTuple):
             raise ValueError(f"Expected {self.pattern.width} rows, got {dense.shape[0]}")
         if self.values.requires_grad:
             raise ValueError("A SparseMatrix is constant: its values cannot be learned")
-        return _Product.apply(self.pattern, self.values, dense)
+        if debug_unwrap(dense) is not dense:
+            return _MappedProduct.apply(self.pattern, self.values, dense)
+        if dense.requires_grad and torch.is_grad_enabled():
+            return _Product.apply(self.pattern, self.values, dense)
+        return self.pattern.multiply(self.values, dense)

@@ -58,7 +58,7 @@ class LabelSplit(Split):
             return {"loss": loss + model.penalty()}
         # With classes along the first axis, the softmax vectorises over nodes: 4 times faster.
         loss = -logits.T.log_softmax(0).gather(0, labels[None]).mean()
-        accuracy = (logits.argmax(1) == labels).float().mean()
+        accuracy = (logits.argmax(1) == labels).mean(dtype=torch.float32)
         return {"loss": loss + model.penalty(), "accuracy": accuracy}
 
     def evaluate(self, model: Model) -> Evaluation:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from hashlib import blake2b
 
-import numpy as np
 import torch
 
 from embedlab.errors import UserError
@@ -45,7 +45,7 @@ def borrowed(device: torch.device, threads: int) -> Iterator[None]:
 
 def reseed(device: torch.device, seed: int, epoch: int) -> None:
     """Give each epoch its own random stream, so that a checkpoint needs no generator state."""
-    mixed = int(np.random.SeedSequence([seed, epoch]).generate_state(1, np.uint64)[0])
+    mixed = int.from_bytes(blake2b(f"{seed} {epoch}".encode(), digest_size=8).digest())
     torch.default_generator.manual_seed(mixed)
     if device.type == "cuda":
         torch.cuda.default_generators[device.index].manual_seed(mixed)
