@@ -113,5 +113,5 @@ def _unknown_key(key: str, config: Config) -> UserError:
     elif elsewhere:
         hint = f" Did you mean {' or '.join(map(repr, elsewhere))}?"
     else:
-        hint = suggest(key, [*known, *GROUPS, "resume"])
+        hint = suggest(key, [*known, *GROUPS, "resume"], most=1)
     return UserError(f"There is no setting '{key}'.{hint}")

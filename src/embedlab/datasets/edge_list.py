@@ -72,6 +72,9 @@ class EdgeList:
             "kept apart from a lookalike (case, accents)",
         )
 
+        broken = pc.sum(pc.match_substring(names, "\n")).as_py()
+        report(self.origin, broken, "name", "kept with a line break inside: is a quote left open?")
+
         known = np.zeros(size, bool)
         known[sources] = known[targets] = known[own] = True
         for part, nodes in zip(tables, rows, strict=True):

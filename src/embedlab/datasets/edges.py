@@ -86,7 +86,7 @@ class Edges(Dataset):
         if self.features:
             headings = {*node_tables.NODE, *node_tables.FEATURE, *node_tables.VALUE}
             table = read(self.features, headings, "features_format")
-            features = FeatureTable.find_columns(table, self.feature_layout)
+            features = FeatureTable.find_columns(table, self.feature_layout, labels)
         return edges.to_graph(self.directed, labels, features, self.multilabel)
 
     def _join_to(self, graph: Graph) -> Graph:

@@ -12,7 +12,7 @@ from embedlab.console import log
 from embedlab.contracts.graph import UNLABELLED, Features, Partition
 from embedlab.datasets.assemble import report
 from embedlab.datasets.tables.names import number_names
-from embedlab.datasets.tables.table import Table
+from embedlab.datasets.tables.table import Table, heading
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
 
@@ -129,14 +129,25 @@ class FeatureTable:
     sparse: bool
 
     @classmethod
-    def find_columns(cls, table: Table, layout: FeatureLayout | None) -> "FeatureTable":
+    def find_columns(
+        cls, table: Table, layout: FeatureLayout | None, labels: LabelTable | None
+    ) -> "FeatureTable":
         node = table.find("node", NODE, None) or 0
-        others = table.spare(node)
+        # Labels among the features would give the answers away.
+        answers = {table.find("label", [name], None) for name in ("label", "class", "target")}
+        if labels is not None:
+            own = [column for column in (labels.label, labels.split) if column is not None]
+            if labels.table.header:
+                headings = [heading(labels.table.header[column]) for column in own]
+                answers |= {table.find("label", [name], None) for name in headings}
+            elif labels.table.columns == table.columns:
+                answers |= set(own)
+        for column in answers & set(table.spare(node)):
+            assert column is not None
+            log.warning(f"{table.name}: {table.title(column)} is about labels, so is no feature")
+        others = table.spare(node, *answers)
         if not others:
             raise UserError(f"{table.name} needs a node column and at least one more.")
-        if (label := table.find("label", ("label", "class", "target"), None)) in others:
-            others.remove(label)
-            log.warning(f"{table.name}: {table.title(label)} is not used, since it holds labels")
         feature = table.find("feature", FEATURE, None)
         repeats = len(table) - pc.count_distinct(table.text(node)).as_py()
         # Whole repeated rows are a slip in a dense table, and say nothing of the layout.

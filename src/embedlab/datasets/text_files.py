@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -13,10 +14,11 @@ from embedlab import limits
 from embedlab.console import log
 from embedlab.errors import UserError
 
-# Unicode and the Windows code pages. With every encoding allowed, short files are misread.
+# Unicode, and a Windows code page for each script. A few accented names cannot tell two Latin
+# code pages apart, so the Central European one is left to `dataset.encoding`.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030"),
+    *("cp1251", "cp1252", "cp932", "cp949", "gb18030"),
 )
 _COPIES = 6  # parsing holds about this many times a file's size
 _MOST_EXPANSION = 300  # tables that are mostly zeros reach about 100; endless filler reaches 1,000
@@ -87,7 +89,11 @@ def decode(content: bytes, name: object, encoding: str | None = None) -> str:
     except (UnicodeError, LookupError) as error:
         raise UserError(f"Cannot read {name}: {error}. Check dataset.encoding.") from None
     if encoding is None and not chosen.lower().startswith(("utf", "ascii")):
-        log.warning(f"{name}: read as {chosen}. If the text looks wrong, give dataset.encoding.")
+        sample = re.search(r"[^\x00-\x7f].{0,20}", text)
+        log.warning(
+            f"{name}: read as {chosen}, which gives '{sample and sample[0]}'. "
+            "If that looks wrong, give dataset.encoding."
+        )
     return text.removeprefix("\ufeff")
 
 

@@ -46,7 +46,8 @@ class NodeModel(GradientModel):
     def loss(self, batch: None) -> Tensor:
         logits = self.logits(self.nodes)
         if self.labels.ndim == 2:
-            return binary_cross_entropy_with_logits(logits, self.labels.float())
+            # Summed over classes, so that weight decay weighs as it does against one label.
+            return binary_cross_entropy_with_logits(logits, self.labels.float()) * logits.shape[1]
         return cross_entropy(logits, self.labels)
 
 

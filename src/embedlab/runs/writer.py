@@ -72,6 +72,8 @@ def claim(folder: Path) -> Iterator[RunWriter]:
         yield writer
     finally:
         lock.release()
+        if not (folder / files.RECORD).exists() and writer.begun:
+            writer.abandon_if_empty()
         if (folder / files.METRICS).exists() or not (folder / files.RECORD).exists():
             shutil.rmtree(writer.progress, ignore_errors=True)
             for scratch in folder.glob(".*.part"):
@@ -84,6 +86,7 @@ class RunWriter:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.progress = folder / _PROGRESS
+        self.begun = False
         self.results: list[SeedResult] = []
         for path in self.progress.glob("*.result.json"):
             with suppress(UserError):  # cut short by a power cut: that seed trains again
@@ -92,6 +95,7 @@ class RunWriter:
 
     def begin(self, config: dict[str, Any], fingerprint: str, names: dict[str, Any]) -> None:
         require_unused(self.folder)
+        self.begun = True
         files.write_config(self.folder, config)
         files.write_json(self.folder / files.NAMES, names)
         record = {

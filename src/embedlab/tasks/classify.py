@@ -54,7 +54,7 @@ class LabelSplit(Split):
         nodes, labels = self._validation[device]
         logits = model.logits(nodes)
         if labels.ndim == 2:
-            loss = binary_cross_entropy_with_logits(logits, labels.float())
+            loss = binary_cross_entropy_with_logits(logits, labels.float()) * logits.shape[1]
             return {"loss": loss + model.penalty()}
         # With classes along the first axis, the softmax vectorises over nodes: 4 times faster.
         loss = -logits.T.log_softmax(0).gather(0, labels[None]).mean()

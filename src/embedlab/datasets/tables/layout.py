@@ -78,11 +78,20 @@ def starts_with_header(
     if reading.format.header is not None:
         return reading.format.header
     first = [column[0].as_py() for column in columns]
-    if is_header(first, reading) and not all(
-        _recurs(cell, columns[: reading.name_columns]) for cell in first[: reading.name_columns]
-    ):
-        return True
     leading = first[: reading.name_columns]
+
+    def recurs(cell: str) -> bool:
+        return any(pc.index(column[1:], cell).as_py() >= 0 for column in columns[: len(leading)])
+
+    if is_header(first, reading):
+        if not all(map(recurs, leading)):
+            return True
+        # Joined files repeat their header, but use its words nowhere else.
+        others = differs_from(first, columns)
+        return not any(
+            pc.any(pc.and_(others, pc.is_in(column, pa.array(leading)))).as_py()
+            for column in columns[: len(leading)]
+        )
     if len(first) > 1 and first[0] == "" and all(first[1:]):
         return True  # pandas leaves its index unnamed
     if reading.is_known(first[0]):
@@ -94,17 +103,17 @@ def starts_with_header(
         if (below := column[1:50].to_pylist()) and all(map(looks_numeric, below))
     ]
     named_above_numbers = numeric and not any(map(looks_numeric, numeric))
-    if not named_above_numbers and any(
-        _recurs(cell, columns[: reading.name_columns]) for cell in leading
-    ):
+    if not named_above_numbers and any(map(recurs, leading)):
         return False
-    if named_above_numbers and not all(_recurs(c, columns[: len(leading)]) for c in leading):
+    if named_above_numbers and not all(map(recurs, leading)):
         return True
-    if heading(first[0]) in reading.headings:
+    if heading(first[0]) in reading.headings and not first[0].startswith("#"):
         return True
     if any(map(looks_numeric, first)) or len(columns[0]) == 1 or named_above_numbers:
         return False
-    if any(_recurs(cell, [column]) for cell, column in zip(first, columns, strict=True)):
+    if first[0].startswith("#"):  # a hashtag that the user did not skip
+        return False
+    if any(pc.index(column[1:], column[0]).as_py() >= 0 for column in columns):
         return False
     raise UserError(
         f"{where()}: is '{', '.join(first[:4])}' a header, or data? "
@@ -112,5 +121,12 @@ def starts_with_header(
     )
 
 
-def _recurs(cell: str, columns: list[pa.ChunkedArray]) -> bool:
-    return any(pc.index(column[1:], cell).as_py() >= 0 for column in columns)
+def differs_from(row: list[str], columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    differs = pc.not_equal(columns[0], row[0])
+    for cell, column in zip(row[1:], columns[1:], strict=True):
+        if pc.all(differs).as_py():
+            break
+        differs = pc.or_(differs, pc.not_equal(column, cell))
+    return differs
+
+

@@ -63,7 +63,7 @@ def _parse(text: str, delimiter: str, name: str, reading: Reading) -> Table:
     if not layout.starts_with_header(columns, lambda: f"{name}, {locate(0)}", reading):
         return Table(name, None, columns, locate, reading)
     header = [column[0].as_py() for column in columns]
-    is_data = _differs_from(header, columns)
+    is_data = layout.differs_from(header, columns)
     if not pc.any(is_data).as_py():
         raise UserError(f"{name} has a header and no rows.")
     repeats = len(is_data) - pc.sum(is_data).as_py() - 1
@@ -101,17 +101,8 @@ def _parse_ragged(text: str, delimiter: str, start: int, name: str) -> list[pa.C
     return [pa.chunked_array([column], pa.string()) for column in zip(*rows, strict=True)]
 
 
-def _differs_from(row: list[str], columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    differs = pc.not_equal(columns[0], row[0])
-    for cell, column in zip(row[1:], columns[1:], strict=True):
-        if pc.all(differs).as_py():
-            break
-        differs = pc.or_(differs, pc.not_equal(column, cell))
-    return differs
-
-
 def _without_blank_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    keep = _differs_from([""] * len(columns), columns)
+    keep = layout.differs_from([""] * len(columns), columns)
     return columns if pc.all(keep).as_py() else [column.filter(keep) for column in columns]
 
 

@@ -1,0 +1,38 @@
+import pytest
+
+from embedlab import UserError
+from embedlab.config.compose import compose
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("model.lr=abc", "model.lr=abc"),
+        ("model.lr=nan", "model.lr=nan"),
+        ("model.dropout=2", "model.dropout=2"),
+        ("model.hidden=1.5", "model.hidden=1.5"),
+        ("model.hiden=3", "Did you mean 'model.hidden'"),
+        ("+model.hiden=3", "Did you mean 'hidden'"),
+        ("optimizer.lr=0.1", "Did you mean 'model.lr'"),
+        ("model.propagation=x", "renormalized"),
+        ("trainer.early_stopping.patience=0", "trainer.early_stopping.patience"),
+        ("trainer.device=gpu", "cuda:N"),
+        ("model=gnc", "Choose from: .*gcn"),
+        ("modle=gcn", "Did you mean 'model'"),
+        ("runs=0", "runs=0"),
+        ("gcn", "key=value"),
+        ("dataset=edges", "dataset.path must be given"),
+        ("dataset.path=my.csv", "dataset=edges"),
+        ("dataset=karate model.hidden=2000000000", "GB of memory"),
+    ],
+)
+def test_mistakes_fail_by_name_and_leave_no_run(overrides, message, train, tmp_path):
+    with pytest.raises(UserError, match=message):
+        train(*overrides.split())
+    assert not list(tmp_path.glob("outputs/*"))
+
+
+@pytest.mark.parametrize("name", ["my files (copy 2)/a,b.csv", "données=浑.csv", "007"])
+def test_paths_are_taken_as_typed(name, tmp_path):
+    config = compose(["dataset=edges", f"dataset.path={name}"])
+    assert config["dataset"]["path"] == str(tmp_path / name)

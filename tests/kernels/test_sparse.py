@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import random_array
+
+from embedlab.kernels.dropout import Dropout
+from embedlab.kernels.reach import within_reach
+from embedlab.kernels.sparse import SparseMatrix
+
+CPU = torch.device("cpu")
+sizes = st.integers(1, 40)
+
+
+def random_matrix(rows, columns, density, seed=0):
+    return random_array((rows, columns), density=density, rng=seed, dtype="f", format="csr")
+
+
+@given(sizes, sizes, sizes, st.sampled_from([0, 0.05, 0.5]))
+def test_product_and_gradient_match_dense(rows, columns, width, density):
+    matrix = random_matrix(rows, columns, density)
+    dense = torch.randn(columns, width, requires_grad=True)
+    upstream = torch.randn(rows, width)
+    ours = SparseMatrix.from_scipy(matrix, CPU) @ dense
+    reference = torch.tensor(matrix.toarray()) @ dense
+    torch.testing.assert_close(ours, reference)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(y, dense, upstream) for y in (ours, reference))
+    )
+
+
+def test_product_under_vmap_gives_each_copy_its_own_values():
+    matrix = SparseMatrix.from_scipy(random_matrix(9, 7, 0.4), CPU)
+    values = torch.randn(3, len(matrix.values))
+    dense = torch.randn(3, 7, 5, requires_grad=True)
+
+    def product(values, dense):
+        return SparseMatrix(matrix.pattern, values) @ dense
+
+    stacked = torch.vmap(product)(values, dense)
+    looped = torch.stack(list(map(product, values, dense)))
+    torch.testing.assert_close(stacked, looped)
+    gradients = (torch.autograd.grad(y.square().sum(), dense) for y in (stacked, looped))
+    torch.testing.assert_close(*gradients)
+
+
+@given(st.integers(5, 60), st.integers(1, 5), st.sampled_from([0.01, 0.05, 0.3]), st.integers(0, 9))
+def test_pruned_products_equal_the_full_ones_at_the_targets(size, hops, density, seed):
+    matrix = random_matrix(size, size, density, seed)
+    targets = np.random.default_rng(seed).permutation(size)[:3]
+    nodes, propagator = within_reach(matrix, targets, hops, CPU)
+    full = torch.randn(size, 4)
+    pruned = full[nodes]
+    for _ in range(hops):
+        full, pruned = torch.tensor(matrix.toarray()) @ full, propagator @ pruned
+    torch.testing.assert_close(pruned[:3], full[targets], rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("p", [0.1, 0.5, 0.8])
+def test_dropout_masks_are_unbiased_and_uncorrelated(p):
+    torch.manual_seed(0)
+    dropout = Dropout(p)
+    masks = torch.stack([dropout(torch.ones(600)) for _ in range(600)])
+    assert masks.unique().tolist() == pytest.approx([0, 1 / (1 - p)])
+    assert (masks == 0).float().mean() == pytest.approx(p, abs=0.004)
+    for samples in (masks, masks.T):  # between steps, then between elements
+        correlations = torch.corrcoef(samples).fill_diagonal_(0)
+        assert correlations.std() == pytest.approx(600**-0.5, rel=0.05)
+        assert correlations.abs().max() < 0.3
+
+
+def test_dropout_is_off_in_evaluation():
+    x = torch.randn(5)
+    assert Dropout(0.5).eval()(x) is x

@@ -1,0 +1,67 @@
+"""Generated data, and short cuts to the parts that a config describes."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+
+from embedlab.config.build import constructor
+from embedlab.config.compose import compose
+from embedlab.contracts.graph import Dataset
+from embedlab.contracts.model import Model
+from embedlab.contracts.task import Task
+from embedlab.datasets.pyg import graph_from_data
+
+ROOT = Path(__file__).parents[1]
+EMBEDLAB = [sys.executable, "-m", "embedlab"]
+
+
+def communities(nodes=240, classes=3, degree=4, seed=0):
+    """Node i has class i % classes. Its edges and its bag of words both hint at that."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(nodes) % classes
+    sources = np.repeat(np.arange(nodes), degree)
+    inside = rng.integers(nodes // classes, size=len(sources)) * classes + y[sources]
+    outside = rng.integers(nodes, size=len(sources))
+    targets = np.where(rng.random(len(sources)) < 0.93, inside, outside)
+    x = rng.random((nodes, 90)) < np.where(np.arange(90) % classes == y[:, None], 0.25, 0.02)
+    edge_index = torch.tensor(np.stack([sources, targets]))
+    return Data(x=torch.tensor(x).float(), edge_index=edge_index, y=torch.tensor(y))
+
+
+def as_graph(data, directed=False):
+    return graph_from_data(data, directed, "data")
+
+
+def load_dataset(name, *overrides, **keys):
+    given = [f"dataset.{key}={value}" for key, value in keys.items()]
+    config = compose([f"dataset={name}", *overrides, *given])
+    return constructor(config["dataset"], "dataset", Dataset)().load()
+
+
+def splits_of(data, *overrides):
+    return list(constructor(compose(overrides)["task"], "task", Task)().divide(data))
+
+
+def build_model(split, *overrides, seed=0):
+    torch.manual_seed(seed)
+    return constructor(compose(overrides)["model"], "model", Model)(split.train)
+
+
+def edges_of(graph):
+    """{(source, target): weight}, by name."""
+    entries = graph.adjacency.tocoo()
+    return {
+        (graph.names[source], graph.names[target]): float(weight)
+        for source, target, weight in zip(entries.row, entries.col, entries.data, strict=True)
+    }
+
+
+def assert_same_result(first, second):
+    assert first.metrics["test"] == second.metrics["test"]
+    assert [seed["history"] for seed in first.history] == [s["history"] for s in second.history]
+    assert first.weights.keys() == second.weights.keys()
+    for name, array in first.weights.items():
+        np.testing.assert_array_equal(array, second.weights[name])

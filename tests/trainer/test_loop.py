@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import embedlab
+from embedlab import UserError
+from embedlab.contracts.model import Plan
+from embedlab.trainer.cohorts import Single, Stack
+from embedlab.trainer.course import EarlyStopping
+from embedlab.trainer.optimizers import SGD, Adam
+from embedlab.trainer.schedules import Cosine, Linear
+from support import as_graph, assert_same_result, build_model, communities, splits_of
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+def test_window_rule_first_looks_after_epoch_12():
+    rule = EarlyStopping("window", 10)
+    assert not rule.is_due([1] * 10 + [9], 1)
+    assert rule.is_due([99] + [1] * 10 + [1.01], 1)
+    assert not rule.is_due([0] + [2] * 9 + [1] + [1.8], 1)
+
+
+def test_patience_stops_late_and_keeps_the_best_weights(train):
+    settings = "model.lr=0.5", "trainer.early_stopping.rule=patience", "trainer.keep=best"
+    run = train(*settings, data=communities())
+    losses = run.history[0]["history"]["val_loss"]
+    best = int(np.argmin(losses)) + 1
+    assert (run.history[0]["kept_epoch"], len(losses)) == (best, best + 10)
+    cut = train(
+        "model.lr=0.5", "trainer.early_stopping=null", f"trainer.epochs={best}", data=communities()
+    )
+    assert run.predict() == cut.predict()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (Adam((0.9, 0.999), 1e-8, False), torch.optim.Adam),
+        (Adam((0.9, 0.999), 1e-8, True), torch.optim.AdamW),
+        (SGD(0.0), torch.optim.SGD),
+        (SGD(0.9), lambda *a, **k: torch.optim.SGD(*a, **k, momentum=0.9)),
+    ],
+)
+def test_optimizers_agree_with_torchs(ours, theirs):
+    first, second = (torch.linspace(-1, 2, 50).requires_grad_() for _ in range(2))
+    update, reference = ours.bind([first], [0.1]), theirs([second], lr=0.05, weight_decay=0.1)
+    for _ in range(5):
+        reference.zero_grad()
+        (first.sin().sum() + second.sin().sum()).backward()
+        update.step(0.05)
+        reference.step()
+    torch.testing.assert_close(first, second)
+
+
+def test_schedules_run_from_the_models_rate_to_the_final_one():
+    assert [Linear(0.1).rate(0.5, t) for t in (0, 0.25, 1)] == pytest.approx([0.5, 0.4, 0.1])
+    assert [Cosine(0.1).rate(0.5, t) for t in (0, 1 / 3, 1)] == pytest.approx([0.5, 0.4, 0.1])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("rule", ["renormalized", "chebyshev"])
+@pytest.mark.filterwarnings("error:There is a performance drop")
+def test_stacked_seeds_train_as_they_do_alone(device, rule):
+    (split,) = splits_of(as_graph(communities()))
+    plan = Plan(8, Adam((0.9, 0.999), 1e-8, False), Linear(0.001))
+
+    def models():
+        return [build_model(split, f"model.propagation={rule}", seed=seed) for seed in range(3)]
+
+    stack = Stack(models(), split, plan, torch.device(device))
+    singles = [Single(model, split, plan, torch.device("cpu")) for model in models()]
+    for epoch in range(8):
+        for row, single in zip(stack.run_epoch(epoch), singles, strict=True):
+            assert row == pytest.approx(single.run_epoch(epoch)[0], rel=1e-4)
+
+
+@pytest.mark.gpu
+def test_a_stack_on_the_gpu_resumes_to_the_same_result(monkeypatch):
+    settings = "trainer.device=cuda", "runs=5", "trainer.checkpoint_seconds=0", "model.lr=0.2"
+    expected = embedlab.train(*settings, data=communities())
+    run_epoch = Stack.run_epoch
+
+    def interrupted(stack, epoch):
+        if epoch == 14:
+            raise KeyboardInterrupt
+        return run_epoch(stack, epoch)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Stack, "run_epoch", interrupted)
+        embedlab.train(*settings, "output_dir=run", data=communities())
+    assert_same_result(embedlab.train("resume=run", data=communities()), expected)
+
+
+def test_workers_change_nothing(train):
+    runs = (train("runs=3", f"trainer.workers={n}", data=communities()) for n in (1, 2))
+    assert_same_result(*runs)
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+def test_a_non_finite_loss_is_never_saved(runs, train, tmp_path):
+    with pytest.raises(UserError, match="diverged"):
+        train("model.lr=1e30", "output_dir=run", f"runs={runs}", data=communities())
+    assert not (tmp_path / "run").exists()
+
+
+def test_tensorboard_gets_the_history(train):
+    run = train("trainer.tensorboard=true", "trainer.epochs=4", data=communities())
+    events = EventAccumulator(str(run.folder / "tensorboard/split0-seed0")).Reload()
+    logged = [event.value for event in events.Scalars("val_loss")]
+    assert logged == pytest.approx(run.history[0]["history"]["val_loss"])
+
+
+def test_the_callers_threads_and_random_state_are_left_alone(train):
+    data, state, threads = communities(), torch.get_rng_state(), torch.get_num_threads()
+    train("trainer.epochs=2", data=data)
+    assert torch.equal(state, torch.get_rng_state())
+    assert threads == torch.get_num_threads()
+
+
+def test_cuda_without_a_gpu_is_a_clear_error(train, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(UserError, match="no CUDA GPU"):
+        train("trainer.device=cuda")
