@@ -51,6 +51,13 @@ def process(*arguments: object, python: object = sys.executable) -> Timed:
         return Timed(time.perf_counter() - started)
 
 
+def peer_process(name: str, *arguments: object) -> str:
+    """What a script prints when it runs in the peers' environment, which `make peers` builds."""
+    python = HERE.parent / ".venv-peers/bin/python"
+    command = list(map(str, (python, HERE / name, *arguments)))
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
 def script(verb: str) -> Path:
     return HERE.parent / "scripts" / f"{verb}.py"
 

@@ -6,6 +6,7 @@ defaults:
   - dataset: cora
   - task: classify
   - model: gcn # brings its usual dataset, task and trainer settings
+  - optional pairing: ${model}_${task} # settings for a model on a task that is not its usual one
   - experiment: null
 
 seed: 0

@@ -2,6 +2,9 @@ import os
 from itertools import count
 from pathlib import Path
 
+# Before torch loads: threads that spin while they wait would starve the other test process.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -12,6 +15,9 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
 )
 settings.load_profile("quick")
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # runs the GPU kernels' code on the CPU
 
 REAL_DATA = os.environ.get("EMBEDLAB_DATA") and Path(os.environ["EMBEDLAB_DATA"]).absolute()
 

@@ -1,5 +1,5 @@
 _target_: embedlab.datasets.edges.Edges
-path: ??? # an edge table, .npz, .mat, or LINQS files
+path: ??? # an edge table, .npz, .mat, GEXF, GraphML, or LINQS files
 labels: null # a table of node, label and optionally split
 features: null # a table with a row a node, or rows of node, feature, value
 directed: false

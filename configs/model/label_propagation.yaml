@@ -1,4 +1,7 @@
 # @package _global_
+defaults:
+  - override /optimizer: none
+
 model:
   _target_: embedlab.models.label_propagation.LabelPropagation
   alpha: 0.9

@@ -3,6 +3,8 @@
 import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -22,6 +24,22 @@ log = logging.getLogger("embedlab")
 log.addHandler(_Handler())
 log.setLevel(logging.INFO)
 log.propagate = False
+
+
+def spreadsheet_text(text: str) -> str:
+    """For a CSV cell: a leading ' keeps a spreadsheet from taking the text for a formula."""
+    is_formula = text.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{text}" if is_formula and not re.fullmatch(r"-\d+(\.\d+)?", text) else text
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 def count(number: int, noun: str) -> str:

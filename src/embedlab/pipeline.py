@@ -58,7 +58,7 @@ def _execute(
 
     # Imported here so that a misspelt key is answered without the wait for torch.
     from embedlab.contracts.graph import Dataset
-    from embedlab.contracts.model import Model, Optimizer, Schedule
+    from embedlab.contracts.model import GradientModel, Model, Optimizer, Schedule
     from embedlab.contracts.task import Task
     from embedlab.trainer.loop import Job, Trainer
 
@@ -67,7 +67,11 @@ def _execute(
 
     dataset, task = part("dataset", Dataset)(), part("task", Task)()
     build_model, trainer = part("model", Model), part("trainer", Trainer)()
-    optimizer, schedule = part("optimizer", Optimizer)(), part("scheduler", Schedule)()
+    schedule = part("scheduler", Schedule)()
+    optimizer = part("optimizer", Optimizer)() if config["optimizer"]["_target_"] else None
+    if issubclass(build_model.func, GradientModel) != (optimizer is not None):
+        suitable = "optimizer=none" if optimizer else "optimizer=adam, adamw or sgd"
+        raise UserError(f"{build_model.func.__name__} needs {suitable}.")
     if task.name not in build_model.func.tasks:
         suitable = " or ".join(f"task={name}" for name in build_model.func.tasks)
         raise UserError(f"{build_model.func.__name__} cannot do task={task.name}. Use {suitable}.")

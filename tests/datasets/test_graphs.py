@@ -1,6 +1,8 @@
 import io
+import json
 import pickle
 
+import networkx
 import numpy as np
 import pytest
 import scipy.io
@@ -175,3 +177,37 @@ def test_sample_files(real_data):
     files = {"path": "edges", "labels": "target", "features": "features"}
     twitch = load_dataset("edges", **{k: samples / f"twitch/{v}.csv" for k, v in files.items()})
     assert (len(twitch.names), twitch.edges, twitch.classes) == (7126, 35324, ["0", "1"])
+
+
+@pytest.mark.parametrize("suffix", ["gexf", "graphml"])
+def test_gexf_and_graphml(suffix):
+    network = networkx.Graph([(1, 2, {"weight": 2.5}), (2, 3, {"weight": 1.0})])
+    network.add_node(4)
+    networkx.set_node_attributes(network, {1: "A & B", 2: "007", 3: "c", 4: "d"}, "label")
+    networkx.set_node_attributes(network, {1: "x", 3: "y"}, "kind")
+    getattr(networkx, f"write_{suffix}")(network, f"graph.{suffix}")
+    graph = load_dataset("edges", path=f"graph.{suffix}", **{"columns.label": "kind"})
+    assert graph.names == ["007", "A & B", "c", "d"] and graph.labels.tolist() == [-1, 0, 1, -1]
+    assert edges_of(graph)["007", "A & B"] == 2.5 and graph.edges == 2
+
+
+def test_seealsologys_depth_is_no_weight_and_its_json_is_the_same_graph(write):
+    export = {"nodes": [{"key": k} for k in "ab"], "edges": [{"source": "a", "target": "b"}]}
+    for path in (write("a\tb\t2\n", "x.tsv"), write(json.dumps(export), "x.json")):
+        assert edges_of(load_dataset("seealsology", path=path)) == {("a", "b"): 1, ("b", "a"): 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "classes"),
+    [
+        ("seealsology", 8714, 0),  # two of the file's 8,715 names differ by a space at the end
+        ("blogcatalog", 10312, 39),
+        ("ppi", 3890, 50),
+        ("wikipedia_pos", 4777, 40),
+        ("facebook", 4039, 0),
+    ],
+)
+def test_published_graphs(name, nodes, classes, real_data):
+    real_data(name)
+    graph = load_dataset(name)
+    assert (len(graph.names), len(graph.classes)) == (nodes, classes)

@@ -7,17 +7,24 @@ import pytest
 import torch
 
 import embedlab
-from embedlab.config.compose import choices
+from embedlab.config.compose import choices, compose
 from embedlab.trainer.cohorts import Single
 from support import as_graph, assert_same_result, build_model, communities, splits_of
 
 every_model = pytest.mark.parametrize("model", choices("model"))
+QUICK = {"node2vec_pyg": ["model.dim=32", "model.walks_per_node=4"]}
 
 
 @pytest.fixture
 def fit(model, train):
     def fit_model(*overrides, data=None):
-        return train(f"model={model}", *overrides, data=data or communities())
+        return train(
+            f"model={model}",
+            "trainer.deterministic=true" if "trainer.device=cuda" not in overrides else "seed=0",
+            *QUICK.get(model, ()),
+            *overrides,
+            data=data or communities(),
+        )
 
     return fit_model
 
@@ -78,6 +85,8 @@ def test_test_labels_never_reach_the_model(fit):
 @every_model
 def test_scores_of_some_nodes_equal_the_full_computation(model):
     """Guards every short cut that a model opts in to, such as `hops`."""
+    if compose([f"model={model}"])["task"] != compose(["task=classify"])["task"]:
+        pytest.skip("has no logits of its own")
     (split,) = splits_of(as_graph(communities(3000, degree=1)))
     built = build_model(split, f"model={model}").eval()
     nodes = torch.tensor([5, 2999, 17])

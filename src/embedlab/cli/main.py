@@ -13,6 +13,8 @@ from embedlab.errors import UserError
 _VERBS = {
     "train": "train a model and save the run",
     "predict": "give a run's class and probability for nodes",
+    "similar": "list a name's nearest neighbours in a run",
+    "export": "write a run's vectors for other tools",
 }
 
 

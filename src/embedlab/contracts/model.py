@@ -38,13 +38,21 @@ class Plan:
     epochs: int
     optimizer: Optimizer | None
     schedule: Schedule
+    deterministic: bool = False
+
+
+class Batches(NamedTuple):
+    """One epoch's batches, made as they are needed, and how many there will be."""
+
+    items: Iterable[Any]
+    total: int
 
 
 class Step(NamedTuple):
     """A batch's mean loss, and the number of examples that it is the mean of."""
 
     loss: Tensor | float
-    examples: float = 1
+    examples: Tensor | float = 1
 
 
 class Model(nn.Module, ABC):
@@ -64,9 +72,9 @@ class Model(nn.Module, ABC):
         """Called once, on the training device, before the first epoch."""
         self.plan = plan
 
-    def batches(self, epoch: int) -> Iterable[Any]:
+    def batches(self, epoch: int) -> Batches:
         """One epoch's batches. By default there is one: everything."""
-        return [None]
+        return Batches([()], 1)
 
     @abstractmethod
     def step(self, batch: Any, epoch: int) -> Step:
@@ -92,16 +100,16 @@ class Model(nn.Module, ABC):
 class GradientModel(Model):
     """A model that has a `loss`, and learns by autograd and the configured optimizer."""
 
+    loss: Callable[..., Tensor]
+    """Takes the parts of a batch as its arguments."""
+
     stackable = False
-    """Opt in to training many seeds as one on a GPU. `loss(None)` must work under `torch.vmap`."""
+    """Opt in to training many seeds as one on a GPU. `loss()` must work under `torch.vmap`."""
 
     def __init__(self, lr: float, weight_decay: float) -> None:
         super().__init__()
         self.lr = lr
         self.weight_decay = weight_decay
-
-    @abstractmethod
-    def loss(self, batch: Any) -> Tensor: ...
 
     def decay(self, parameter_name: str) -> float:
         return self.weight_decay
@@ -119,7 +127,7 @@ class GradientModel(Model):
         return plan.optimizer.bind(list(parameters.values()), list(map(self.decay, parameters)))
 
     def step(self, batch: Any, epoch: int) -> Step:
-        loss = self.loss(batch)
+        loss = self.loss(*batch)
         loss.backward()
         self.update.step(self.plan.schedule.rate(self.lr, epoch / self.plan.epochs))
         return Step(loss.detach())

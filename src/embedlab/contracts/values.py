@@ -6,9 +6,11 @@ from typing import Annotated
 from msgspec import Meta
 
 Count = Annotated[int, Meta(ge=1, lt=2**31)]
+Length = Annotated[int, Meta(ge=2, lt=2**31)]
 Natural = Annotated[int, Meta(ge=0, lt=2**62)]
 Positive = Annotated[float, Meta(gt=0, le=1e300)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e300)]
+Bias = Annotated[float, Meta(ge=1e-30, le=1e30)]
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
 
 

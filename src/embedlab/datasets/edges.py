@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 from msgspec import Struct
 
 from embedlab.contracts.graph import Dataset, Graph, Partition
 from embedlab.contracts.values import Natural
-from embedlab.datasets import edge_list, node_tables
+from embedlab.datasets import edge_list, networks, node_tables
 from embedlab.datasets.arrays import graph_from_arrays, read_mat, read_npz
 from embedlab.datasets.edge_list import EdgeList
 from embedlab.datasets.linqs import is_linqs, read_linqs
@@ -52,6 +51,12 @@ class Edges(Dataset):
         if reader := _ARRAY_READERS.get(self.path.suffix.lower()):
             graph = graph_from_arrays(reader(self.path), self.directed, self.path.name)
             return self._join_to(graph) if self.labels or self.features else graph
+        if any(suffix.lower() in networks.SUFFIXES for suffix in self.path.suffixes[-2:]):
+            network = networks.read_network(self.path)
+            edges = networks.edges_of(network, self.path.name, str(self.columns.weight or "weight"))
+            attribute = None if self.labels else self.columns.label
+            labels = networks.labels_of(network, edges, str(attribute)) if attribute else None
+            return self._join(edges, labels)
         if is_linqs(self.path):
             return self._join(*read_linqs(self.path, self.encoding))
         return self._join(self._read_edges())
@@ -91,7 +96,7 @@ class Edges(Dataset):
 
     def _join_to(self, graph: Graph) -> Graph:
         """Give a graph that came as arrays the labels or features of the user's tables."""
-        names = pa.chunked_array([graph.names], pa.string())
+        names = networks.text_column(graph.names)
         ends = graph.adjacency.tocoo()
         joined = self._join(
             EdgeList(self.path.name, names.take(ends.row), names.take(ends.col), ends.data, names)

@@ -56,8 +56,6 @@ class PolynomialConv(nn.Module):
 class GCN(PropagationModel):
     """H' = ReLU(Â dropout(H) W), without biases, and with no ReLU on the last layer."""
 
-    stackable = True
-
     def __init__(
         self,
         data: TrainingGraph,
@@ -85,10 +83,11 @@ class GCN(PropagationModel):
         self.footprint = self.features.size + operator.nnz + (1 + (degree or 0)) * rows * hidden
         require_memory(16 * self.footprint, f"A GCN of {layers:,} layers of {hidden:,} units")
 
+        self.stackable = data.labels is not None
         self.residual = residual
         self.convs = nn.ModuleList(
             GraphConv(*shape) if degree is None else PolynomialConv(*shape, degree)
-            for shape in pairwise([inputs, *[hidden] * (layers - 1), data.classes])
+            for shape in pairwise([inputs, *[hidden] * (layers - 1), data.classes or hidden])
         )
         self.dropouts = nn.ModuleList(
             Dropout(dropout if inner_dropout or layer in (0, layers - 1) else 0)
@@ -106,6 +105,8 @@ class GCN(PropagationModel):
         return x
 
     def embeddings(self) -> Tensor | None:
+        if self.data.labels is None:
+            return super().embeddings()
         hidden = self.encode(*self.inputs())
         return hidden if len(self.convs) > 1 and isinstance(hidden, Tensor) else None
 

@@ -24,7 +24,7 @@ class LabelPropagation(Model):
         require_memory(16 * data.size * data.classes, "A score for every node and class")
         self.register_buffer("shares", torch.zeros(data.size, data.classes))
 
-    def step(self, batch: None, epoch: int) -> Step:
+    def step(self, batch: object, epoch: int) -> Step:
         device = self.shares.device
         operator = propagation_matrix(self.data.adjacency, "first_order_term")
         spread = SparseMatrix.from_scipy(operator, device)

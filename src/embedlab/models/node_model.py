@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, embedding
 
 from embedlab.contracts.graph import TrainingGraph
 from embedlab.contracts.model import GradientModel, Plan
@@ -15,11 +15,13 @@ from embedlab.kernels.reach import whole, within_reach
 from embedlab.kernels.sparse import SparseMatrix
 from embedlab.models.features import Scaling, scaled_features
 
+_MOST_EDGES = 2**14  # an epoch of link prediction samples this many
+
 
 class NodeModel(GradientModel):
-    """Trains `forward(*self.inputs())` on the labels of the training nodes."""
+    """Trains `forward(*self.inputs())` on the training nodes' labels or, without any, on links."""
 
-    tasks = ("classify",)
+    tasks = ("classify", "link")
 
     def __init__(self, data: TrainingGraph, lr: float, weight_decay: float) -> None:
         super().__init__(lr, weight_decay)
@@ -35,20 +37,38 @@ class NodeModel(GradientModel):
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
-        self.nodes, self.labels = self.data.prepared(
-            ("labels", self.device),
-            lambda: [
-                torch.as_tensor(array, device=self.device)
-                for array in (self.data.nodes, self.data.labels)
-            ],
-        )
+        data, device = self.data, self.device
+        if data.labels is None:
+            self.edges = torch.as_tensor(np.stack(data.adjacency.tocoo().coords), device=device)
+        else:
+            self.nodes, self.labels = data.prepared(
+                ("labels", device),
+                lambda: [
+                    torch.as_tensor(part, device=device) for part in (data.nodes, data.labels)
+                ],
+            )
 
-    def loss(self, batch: None) -> Tensor:
+    def embeddings(self) -> Tensor | None:
+        return self.logits() if self.data.labels is None else None
+
+    def loss(self) -> Tensor:
+        if self.data.labels is None:
+            return self._link_loss()
         logits = self.logits(self.nodes)
         if self.labels.ndim == 2:
             # Summed over classes, so that weight decay weighs as it does against one label.
             return binary_cross_entropy_with_logits(logits, self.labels.float()) * logits.shape[1]
         return cross_entropy(logits, self.labels)
+
+    def _link_loss(self) -> Tensor:
+        """Kipf and Welling's graph auto-encoder: dot products tell edges from random pairs."""
+        vectors, edges = self.logits(), self.edges
+        if edges.shape[1] > _MOST_EDGES:
+            edges = edges[:, torch.randint(edges.shape[1], (_MOST_EDGES,), device=edges.device)]
+        pairs = torch.cat([edges, torch.randint_like(edges, len(vectors))], dim=1)
+        scores = (embedding(pairs[0], vectors) * embedding(pairs[1], vectors)).sum(1)
+        is_edge = torch.arange(len(scores), device=scores.device) < edges.shape[1]
+        return binary_cross_entropy_with_logits(scores, is_edge.float())
 
 
 class PropagationModel(NodeModel):

@@ -51,7 +51,7 @@ class PygModel(NodeModel):
         usual = {
             "in_channels": hidden if data.features is None else data.features.shape[1],
             "hidden_channels": hidden,
-            "out_channels": data.classes,
+            "out_channels": data.classes or hidden,
             "num_layers": layers,
             "dropout": dropout,
             "num_nodes": data.size,
@@ -72,7 +72,7 @@ class PygModel(NodeModel):
 
     def forward(self, x: Tensor, graph: dict[str, Tensor]) -> Tensor:
         logits = self.network(x, **graph)
-        if logits.shape != (self.data.size, self.data.classes):
+        if logits.shape != (self.data.size, self.data.classes or logits.shape[-1]):
             raise UserError(
                 f"{type(self.network).__name__} returns shape {list(logits.shape)}, but this "
                 f"needs a row a node and a column a class: {[self.data.size, self.data.classes]}."

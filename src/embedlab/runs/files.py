@@ -23,6 +23,7 @@ HISTORY = "history.json"
 WEIGHTS = "weights.safetensors"
 OUTPUTS = "outputs.safetensors"
 METRICS = "metrics.json"  # written last, so it marks a finished run
+ALL = RECORD, CONFIG, NAMES, HISTORY, WEIGHTS, OUTPUTS, METRICS
 
 
 @contextmanager

@@ -10,8 +10,16 @@ import numpy as np
 
 from embedlab.errors import UserError, suggest
 from embedlab.runs import files
+from embedlab.runs.export import FORMATS
 
 Answer = dict[str, Any]
+
+
+def highest(scores: np.ndarray, top: int) -> np.ndarray:
+    """The positions of the `top` highest scores, best first, and earliest first among equals."""
+    least = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
+    candidates = np.flatnonzero(scores >= least)
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
 class Run:
@@ -82,6 +90,49 @@ class Run:
                     "label": self.classes[label],
                     "probability": float(shares[label]),
                 }
+
+    def similar(self, name: str | int, top: int = 10) -> list[Answer]:
+        """`input`, `name` and `score` for the nearest neighbours, by cosine."""
+        if top < 1:
+            raise UserError("top must be at least 1.")
+        vectors, lengths, row = self._vectors, self._lengths, self._row(name)
+        if not lengths[row]:
+            raise UserError(f"{self.names[row]!r} is untrained: its vector is zero.")
+        others = np.flatnonzero(lengths)
+        others = others[others != row]
+        scores = (vectors @ vectors[row])[others] / (lengths[others] * lengths[row])
+        return [
+            {"input": self.names[row], "name": self.names[others[at]], "score": float(scores[at])}
+            for at in highest(scores.clip(-1, 1, out=scores), top)
+        ]
+
+    def export(self, format: str | None = None, out: str | PathLike[str] | None = None) -> Path:
+        """Write the vectors as word2vec, projector, csv, parquet or npz, and return the path."""
+        if format is None:
+            ending = Path(out or "").suffix.lower()[1:]
+            format = ending if ending in FORMATS else "word2vec"
+        if format not in FORMATS:
+            raise UserError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+        write, default = FORMATS[format]
+        path = Path(out).expanduser() if out else self.folder / default
+        if path.name in files.ALL and (path.parent / files.RECORD).exists():
+            raise UserError(f"{path} is part of a run. Choose another name.")
+        if path.is_dir() and format != "projector":
+            path = path / default
+        vectors = self._vectors
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write(self.names, vectors, path)
+        return path
+
+    @property
+    def _vectors(self) -> np.ndarray:
+        if self.embeddings is None:
+            raise UserError("This run's model has no embeddings.")
+        return self.embeddings
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors))
 
     @cached_property
     def _probabilities(self) -> np.ndarray:

@@ -25,7 +25,8 @@ class Classify(NodeSplitter, Task):
         if len(graph.classes) < 2:
             raise UserError(
                 f"task=classify needs labels of two classes or more, and the data has "
-                f"{len(graph.classes)}. For your own graph, give them with dataset.labels=FILE."
+                f"{len(graph.classes)}. For your own graph, give them with dataset.labels=FILE, "
+                "or use task=link."
             )
         return (LabelSplit(graph, parts) for parts in self.partitions(graph))
 

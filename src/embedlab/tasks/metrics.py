@@ -1,6 +1,15 @@
 """Scores, as fractions."""
 
 import numpy as np
+import torch
+from torch import Tensor
+
+
+def auc(positives: Tensor, negatives: Tensor) -> Tensor:
+    """The chance that a positive outscores a negative. A tie counts as a half."""
+    ranked = negatives.sort().values
+    beaten = sum(torch.searchsorted(ranked, positives, right=right) for right in (False, True))
+    return torch.as_tensor(beaten).sum().double() / (2 * len(positives) * len(negatives))
 
 
 def top_labels(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:

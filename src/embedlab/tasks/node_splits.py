@@ -14,6 +14,16 @@ from embedlab.errors import UserError
 _HELD_OUT = 0.1  # for validation, and again for testing, unless told otherwise
 
 
+def held_out_fractions(train: float | None, val: float | None) -> tuple[float, float]:
+    """The validation and test fractions that `task.train` and `task.val` ask for."""
+    if val is None:
+        val = _HELD_OUT if train is None else min(_HELD_OUT, (1 - train) / 2)
+    train = 1 - val - _HELD_OUT if train is None else train
+    if train <= 0 or train + val > 1 + 1e-9:
+        raise UserError("task.train must be above 0, and task.train + task.val at most 1.")
+    return val, max(1 - train - val, 0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class NodeSplitter:
     """The settings that every task on node labels shares."""
@@ -45,21 +55,12 @@ class NodeSplitter:
                 parts = self._random(graph, rng) if own is None else _resample(graph, own, rng)
                 yield f"random, seed {self.split_seed}", parts
 
-    def _fractions(self) -> tuple[float, float]:
-        """The validation and test fractions."""
-        if self.train is None:
-            val = _HELD_OUT if self.val is None else self.val
-            train = 1 - val - _HELD_OUT
-        else:
-            train = self.train
-            val = min(_HELD_OUT, (1 - train) / 2) if self.val is None else self.val
-        if train <= 0 or train + val > 1 + 1e-9:
-            raise UserError("task.train must be above 0, and task.train + task.val at most 1.")
-        return val, 1 - train - val
-
     def _random(self, graph: Graph, rng: np.random.Generator) -> Partition:
         nodes, classes = _grouped(graph, rng)
-        val, test = (int(len(nodes) * fraction + 1e-6) for fraction in self._fractions())
+        val, test = (
+            int(len(nodes) * fraction + 1e-6)
+            for fraction in held_out_fractions(self.train, self.val)
+        )
         # One node of each class always trains: a class that is never seen cannot be predicted.
         spare = np.ones(len(nodes), bool)
         spare[np.unique(classes, return_index=True)[1]] = False
@@ -79,7 +80,9 @@ class NodeSplitter:
         fold = np.arange(len(nodes)) % self.splits
         for number in range(self.splits):
             rest = nodes[fold != number]
-            val, train = _spread(rest, min(len(rest), int(len(nodes) * self._fractions()[0])))
+            val, train = _spread(
+                rest, min(len(rest), int(len(nodes) * held_out_fractions(self.train, self.val)[0]))
+            )
             yield _sorted(train, val, nodes[fold == number])
 
 

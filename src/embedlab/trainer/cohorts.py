@@ -30,21 +30,31 @@ def _validate(model: Model, split: Split, device: torch.device) -> Tensors:
 
 
 class Single:
-    def __init__(self, model: Model, split: Split, plan: Plan, device: torch.device) -> None:
+    def __init__(
+        self,
+        model: Model,
+        split: Split,
+        plan: Plan,
+        device: torch.device,
+        on_batch: Callable[[float], None] = lambda epochs: None,
+    ) -> None:
         self.model, self.split, self.device = model.to(device), split, device
+        self.on_batch = on_batch
         model.start(plan)
 
     def run_epoch(self, epoch: int) -> list[Row]:
         self.model.train()
         total: Tensor | float = 0.0
-        examples = 0.0
-        for batch in self.model.batches(epoch):
+        examples: Tensor | float = 0.0
+        batches = self.model.batches(epoch)
+        for done, batch in enumerate(batches.items, 1):
             step = self.model.step(batch, epoch)
             total = total + step.loss * step.examples  # stays on the device until the epoch ends
-            examples += step.examples
+            examples = examples + step.examples
+            self.on_batch(epoch + done / batches.total)
         scores = _validate(self.model, self.split, self.device)
         row = {name: score.item() for name, score in scores.items()}
-        return [{"loss": float(total) / (examples or 1)} | row]
+        return [{"loss": float(total) / (float(examples) or 1)} | row]
 
     def weights(self, member: int) -> Tensors:
         return self.model.state_dict()
@@ -123,7 +133,7 @@ class Stack:
 
     def _epoch(self) -> None:
         self.model.train()
-        losses = self._each(lambda: {"loss": self.model.loss(None)})["loss"]
+        losses = self._each(lambda: {"loss": self.model.loss()})["loss"]
         losses.sum().backward()
         self.update.step(self.rate)
         with torch.no_grad():

@@ -22,6 +22,7 @@ from embedlab.trainer.checkpoints import Checkpoints, to_arrays
 from embedlab.trainer.cohorts import Cohort, Single, Stack
 from embedlab.trainer.course import Course, EarlyStopping
 from embedlab.trainer.devices import borrowed, choose_device, reseed
+from embedlab.trainer.reporting import Progress
 from embedlab.trainer.workers import can_fork, in_workers
 
 # Below this footprint, a model gains more from a thread a seed than from threads within an epoch.
@@ -50,11 +51,13 @@ class Trainer:
         early_stopping: EarlyStopping | None,
         monitor: str,
         keep: Literal["best", "last"],
+        deterministic: bool,
         tensorboard: bool,
         checkpoint_seconds: NonNegative,
         workers: Count | None,
     ) -> None:
-        self.device = choose_device(device)
+        self.device = choose_device("cpu" if deterministic and device == "auto" else device)
+        self.deterministic = deterministic
         self.epochs = epochs
         self.early_stopping = early_stopping
         self.monitor = monitor
@@ -79,12 +82,12 @@ class Trainer:
 
         with (
             borrowed(self.device, 1 if small else self.workers),
-            closing(reporting.Progress(len(seeds), self.epochs)) as progress,
+            closing(Progress(len(seeds), self.epochs)) as progress,
         ):
             results = (
                 in_workers(train, groups, workers)
                 if workers > 1
-                else (train(group, progress.advance) for group in groups)
+                else (train(group, progress) for group in groups)
             )
             for outcomes in results:
                 while outcomes:
@@ -99,17 +102,18 @@ class Trainer:
         ready: dict[int, Model],
         stacked: bool,
         seeds: range,
-        on_epoch: Callable[[Course], None] = lambda course: None,
+        progress: Progress | None = None,
     ) -> list[Outcome]:
+        progress = progress or Progress(0, 0)
         models = [ready.pop(seed) if seed in ready else self._build(job, seed) for seed in seeds]
-        plan = Plan(self.epochs, job.optimizer, job.schedule)
+        plan = Plan(self.epochs, job.optimizer, job.schedule, self.deterministic)
         cohort: Cohort = (
             Stack(cast(list[GradientModel], models), job.split, plan, self.device)
             if stacked
-            else Single(models[0], job.split, plan, self.device)
+            else Single(models[0], job.split, plan, self.device, partial(progress.reach, seeds[0]))
         )
         saved = Checkpoints(cohort, seeds, job.workspace, self.checkpoint_seconds)
-        self._loop(cohort, saved, on_epoch)
+        self._loop(cohort, saved, progress.advance)
         return [
             self._evaluate(models[0], job.split, course, weights)
             for course, weights in zip(saved.courses, saved.kept, strict=True)

@@ -27,6 +27,18 @@ class Rule(Optimizer):
     def apply(self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any) -> None:
         """`given` holds `lr` and `weight_decay`."""
 
+    def _apply_to_rows(
+        self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any
+    ) -> None:
+        """A sparse gradient changes its own rows alone, as in torch's SparseAdam."""
+        gradient = gradient.coalesce()
+        rows, wholes = gradient.indices()[0], [parameter, *slots]
+        parts = [whole.index_select(0, rows) if whole.ndim else whole for whole in wholes]
+        self.apply(parts[0], gradient.values(), parts[1:], **given)
+        for whole, part in zip(wholes, parts, strict=True):
+            if whole.ndim:
+                whole.index_copy_(0, rows, part)
+
     def bind(self, parameters: Sequence[Tensor], decays: Sequence[float]) -> Update:
         slots = [self.slots(parameter) for parameter in parameters]
 
@@ -34,7 +46,8 @@ class Rule(Optimizer):
         def step(rate: float | Tensor) -> None:
             for parameter, decay, own in zip(parameters, decays, slots, strict=True):
                 if parameter.grad is not None:
-                    self.apply(parameter, parameter.grad, own, lr=rate, weight_decay=decay)
+                    apply = self._apply_to_rows if parameter.grad.is_sparse else self.apply
+                    apply(parameter, parameter.grad, own, lr=rate, weight_decay=decay)
                     parameter.grad = None
 
         state = {

@@ -21,27 +21,30 @@ def summarize(model: Model) -> str:
 
 
 class Progress:
-    """One bar over every epoch of every seed."""
+    """One bar over every epoch of every seed. With no seeds, it shows nothing."""
 
     def __init__(self, seeds: int, epochs: int) -> None:
         self.epochs = epochs
-        self.bar = progress_bar(total=seeds * epochs, unit="epoch", desc="Training")
-        self.shown: dict[int, int] = {}
+        layout = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        self.bar = progress_bar(total=seeds * epochs, bar_format=layout) if seeds else None
+        self.shown: dict[int, float] = {}
 
     def advance(self, course: Course) -> None:
-        if not self.bar.disable:
+        if self.bar and not self.bar.disable:
             latest = {name: values[-1] for name, values in course.history.items()}
             self.bar.set_postfix(latest, refresh=False)
-            self._reach(course.seed, course.epochs)
+            self.reach(course.seed, course.epochs)
 
     def finish(self, seed: int) -> None:
-        self._reach(seed, self.epochs)
+        self.reach(seed, self.epochs)
 
     def close(self) -> None:
-        self.bar.close()
+        if self.bar:
+            self.bar.close()
 
-    def _reach(self, seed: int, epochs: int) -> None:
-        self.bar.update(epochs - self.shown.get(seed, 0))
+    def reach(self, seed: int, epochs: float) -> None:
+        if self.bar:
+            self.bar.update(min(epochs - self.shown.get(seed, 0), self.bar.total - self.bar.n))
         self.shown[seed] = epochs
 
 

@@ -128,5 +128,3 @@ def differs_from(row: list[str], columns: list[pa.ChunkedArray]) -> pa.ChunkedAr
             break
         differs = pc.or_(differs, pc.not_equal(column, cell))
     return differs
-
-

@@ -1,0 +1,2 @@
+# For models that make their own updates.
+_target_: null

@@ -1,0 +1,5 @@
+_target_: embedlab.tasks.link.Link
+split_seed: 0
+splits: 1
+train: null # fractions of the edges; the rest is for testing. Default: 0.8 and 0.1
+val: null

@@ -1,0 +1,2 @@
+defaults: [classify, _self_]
+_target_: embedlab.tasks.probe.Probe

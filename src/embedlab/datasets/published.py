@@ -1,0 +1,74 @@
+"""The graphs of the DeepWalk and node2vec papers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from embedlab.console import silenced
+from embedlab.contracts.graph import Dataset, Graph
+from embedlab.datasets.arrays import graph_from_arrays, read_mat
+from embedlab.datasets.download import Check, Remote, published
+from embedlab.errors import UserError
+
+_SNAP = "https://snap.stanford.edu"
+_DEEPWALK = (
+    "https://raw.githubusercontent.com/phanein/deepwalk/6e6dff245e4692e9bea47e9017c1034e51afbf29"
+)
+
+
+def _read_mat(path: Path) -> Graph:
+    return graph_from_arrays(read_mat(path), False, path.name)
+
+
+def _read_edges(path: Path) -> Graph:
+    from embedlab.datasets.edge_list import EdgeList
+    from embedlab.datasets.tables.read import read_table
+    from embedlab.datasets.tables.table import Reading
+
+    return EdgeList.from_table(read_table(path, Reading((), name_columns=2))).to_graph(False)
+
+
+def _counts(read: Callable[[Path], Graph], nodes: int, edges: int, classes: int) -> Check:
+    """For files whose publishers give no hash that we could confirm."""
+
+    def check(path: Path) -> bool:
+        try:
+            with silenced():
+                graph = read(path)
+        except UserError:
+            return False
+        return (len(graph.names), graph.edges, len(graph.classes)) == (nodes, edges, classes)
+
+    return check
+
+
+_FILES = {
+    "blogcatalog": Remote(
+        "blogcatalog/blogcatalog.mat",
+        f"{_DEEPWALK}/example_graphs/blogcatalog.mat",
+        published("blogcatalog/blogcatalog.mat"),
+    ),
+    "ppi": Remote(
+        "ppi/Homo_sapiens.mat",
+        f"{_SNAP}/node2vec/Homo_sapiens.mat",
+        _counts(_read_mat, 3890, 38739, 50),
+    ),
+    "wikipedia_pos": Remote(
+        "wikipedia_pos/POS.mat", f"{_SNAP}/node2vec/POS.mat", _counts(_read_mat, 4777, 92517, 40)
+    ),
+    "facebook": Remote(  # it is saved as it comes: the reader knows gzip by its content
+        "facebook/facebook_combined.txt",
+        f"{_SNAP}/data/facebook_combined.txt.gz",
+        _counts(_read_edges, 4039, 88234, 0),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Published(Dataset):
+    name: Literal["blogcatalog", "ppi", "wikipedia_pos", "facebook"]
+
+    def load(self) -> Graph:
+        path = _FILES[self.name].fetch()
+        return _read_mat(path) if path.suffix == ".mat" else _read_edges(path)

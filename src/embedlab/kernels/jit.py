@@ -1,0 +1,53 @@
+"""numba, set up the way that every kernel needs it, and the threads that run kernels."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
+
+# Without its runtime, numba cannot allocate, but nor does it count references to arrays. Those
+# atomic counts cost more than a walk's step, and make threads contend.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compiled on first use, cached on disk, free of the GIL, and unable to allocate.
+
+    numba's cache notices edits to a kernel's own file alone. The name, which keys the cache, is
+    therefore made to depend on every kernel file.
+    """
+    function.__qualname__ += f"_{_DIGEST}"
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # neither the install nor the user's cache folder can be written
+        return numba.njit(function, **_OPTIONS)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A part of a kernel."""
+    return numba.njit(function, forceinline=True, **_OPTIONS)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Python's threads, because numba's own pool does not survive a fork."""
+    if threads == 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
+
+
+def aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """A float32 table that starts on a cache line. Unlike torch, numpy asks for huge pages."""
+    memory = np.zeros(rows * width + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + rows * width].reshape(rows, width)

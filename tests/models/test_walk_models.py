@@ -1,0 +1,83 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.nn import Node2Vec
+
+from embedlab import UserError
+from embedlab.trainer.optimizers import Adam
+from support import as_graph, build_model, communities, splits_of
+
+
+@pytest.mark.parametrize("model", ["deepwalk", "node2vec_pyg"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_dead_ends_train_and_isolated_nodes_keep_a_zero_row(model, device, train, write, capsys):
+    path = write("source,target,weight\na,b,1\nb,sink,1\nalone,a,0\nloop,loop,1\n")
+    data = "dataset=edges", f"dataset.path={path}", "dataset.directed=true"
+    more = ["model.subsample=0"] * (model == "deepwalk")
+    run = train(f"model={model}", f"trainer.device={device}", *data, *more)
+    assert "2 isolated nodes" in capsys.readouterr().err
+    trained = dict(zip(run.names, run.embeddings.any(1), strict=True))
+    assert trained == {"a": True, "alone": False, "b": True, "loop": False, "sink": True}
+    assert {answer["name"] for answer in run.similar("a")} == {"b", "sink"}
+    with pytest.raises(UserError, match="untrained"):
+        run.similar("alone")
+
+
+def test_the_loss_is_a_mean_over_pairs_and_falls(train):
+    frozen = train("model=deepwalk", "model.lr=1e-12", "dataset=lesmis", "model.negatives=3")
+    (loss,) = frozen.history[0]["history"]["loss"]
+    assert 3.8 * math.log(2) < loss <= 4 * math.log(2)  # a few negatives are the node itself
+    run = train("model=deepwalk", "trainer.epochs=3", "model.dim=20", data=communities())
+    first, second, third = run.history[0]["history"]["loss"]
+    assert first > second > third > 0 and run.embeddings.shape == (240, 20)
+
+
+def test_the_corpus_starts_equally_often_from_every_node():
+    (split,) = splits_of(as_graph(communities()), "task=probe")
+    corpus = build_model(split, "model=deepwalk").corpus
+    for size in (7, 240, 5000):
+        batches = list(corpus.batches(size))
+        assert [batch.number for batch in batches] == list(range(0, 2400, size))
+        assert (np.bincount(np.concatenate([batch.starts for batch in batches])) == 10).all()
+
+
+def test_node2vec_pyg_keeps_pygs_loss_and_drops_padding():
+    data = communities()
+    data.edge_index = torch.tensor([[1, 2], [2, 3]])
+    (split,) = splits_of(as_graph(data, directed=True), "task=probe")
+    model = build_model(split, "model=node2vec_pyg")
+    assert isinstance(model, Node2Vec) and type(model).loss is Node2Vec.loss
+    assert sorted(model.pos_sample(torch.tensor([1])).tolist()) == [[1, 2], [1, 3], [2, 3]]
+
+
+def test_sparse_gradients_update_like_sparse_adam():
+    ours, theirs = (torch.nn.Embedding(9, 4, sparse=True, _weight=torch.ones(9, 4)) for _ in "ab")
+    update = Adam((0.9, 0.999), 1e-8, False).bind([ours.weight], [0])
+    reference = torch.optim.SparseAdam(theirs.parameters(), 0.1)
+    for rows in map(torch.tensor, ([1, 1, 4], [4, 7], [1])):
+        reference.zero_grad()
+        (ours(rows).square().sum() + theirs(rows).square().sum()).backward()
+        update.step(0.1)
+        reference.step()
+    torch.testing.assert_close(ours.weight, theirs.weight)
+
+
+def test_a_small_graph_gets_good_vectors_by_default(train):
+    run = train("model=deepwalk", "dataset=lesmis", "trainer.deterministic=true")
+    students = {"Enjolras", "Combeferre", "Bossuet", "Joly", "Bahorel", "Feuilly", "Grantaire"}
+    assert len(students & {answer["name"] for answer in run.similar("Courfeyrac", 8)}) >= 5
+
+
+@pytest.mark.parametrize("model", ["deepwalk", "node2vec_pyg"])
+def test_reaches_the_published_accuracy_on_cora(model, real_data, train):
+    real_data("cora")
+    run = train(f"model={model}", "dataset=cora", "trainer.deterministic=true", "runs=2")
+    assert run.metrics["test"]["accuracy"]["mean"] >= 0.672
+
+
+def test_the_tutorial_recipe_finds_related_articles(real_data, train):
+    real_data("seealsology")
+    run = train("experiment=wikipedia_deepwalk")
+    assert "machine vision glossary" in [a["name"] for a in run.similar("computer vision", 15)]
