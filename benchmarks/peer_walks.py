@@ -82,5 +82,4 @@ if __name__ == "__main__":
     started = time.perf_counter()
     words = fit()
     print(time.perf_counter() - started)
-    nothing = np.zeros(words.vector_size, "f")
-    np.save(out, [words[n] if n in words else nothing for n in map(str, range(adjacency.shape[0]))])
+    np.save(out, [words[str(node)] for node in range(adjacency.shape[0])])

@@ -89,5 +89,5 @@ def test_negatives_and_subsampling_follow_word2vec(backend):
     kept = [*(np.sqrt(shares / 0.01) + 1) * 0.01 / shares, 2]
     np.testing.assert_allclose(np.bincount(tokens[used]) / 40_000, kept, atol=0.008)
     noise = np.bincount(outputs[used, 1:].ravel(), minlength=4)
-    np.testing.assert_allclose(noise / noise.sum(), visits**0.75 / sum(visits**0.75), atol=0.003)
+    np.testing.assert_allclose(noise / noise.sum(), visits**0.75 / sum(visits**0.75), atol=0.005)
     assert noise[3] == 0

@@ -14,12 +14,12 @@ from embedlab import limits
 from embedlab.console import log
 from embedlab.errors import UserError
 
-# Unicode, and a Windows code page for each script. A few accented names cannot tell two Latin
-# code pages apart, so the Central European one is left to `dataset.encoding`.
+# Unicode and the Windows code pages. With every encoding allowed, short files are misread.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1251", "cp1252", "cp932", "cp949", "gb18030"),
+    *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030"),
 )
+_PRIORS = {"Windows-1252": 0.02}  # a few accents are little evidence, and this is the commonest
 _COPIES = 6  # parsing holds about this many times a file's size
 _MOST_EXPANSION = 300  # tables that are mostly zeros reach about 100; endless filler reaches 1,000
 _ANY_EXPANSION_BELOW = 256 * 2**20
@@ -76,11 +76,12 @@ def decode(content: bytes, name: object, encoding: str | None = None) -> str:
     """Text whose lines end in LF, whatever they ended in."""
     chosen = (
         encoding
-        or (
-            chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
-                "encoding"
-            ]
-        )
+        or max(
+            chardet.detect_all(
+                content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
+            ),
+            key=lambda guess: guess["confidence"] + _PRIORS.get(guess["encoding"] or "", 0),
+        )["encoding"]
     )
     if chosen is None:
         raise UserError(f"{name} does not look like text. If it is, give dataset.encoding.")

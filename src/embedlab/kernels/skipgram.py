@@ -11,6 +11,9 @@ from embedlab.kernels.sampling import alias_table, below, random_bits, unit, wei
 from embedlab.kernels.skipgram_block import LINE, MOST_OUTPUTS, SLOTS, learn_block
 from embedlab.kernels.walks import END
 
+# Fetching a negative's row costs more than using it, so small windows share with the next ones.
+_PAIRS_A_DRAW = 8
+
 
 class Sampler(NamedTuple):
     """How walks become training examples."""
@@ -31,7 +34,8 @@ class Sampler(NamedTuple):
 class Windows(NamedTuple):
     """Token `t` is predicted from each other token in `first[t]:stop[t]`.
 
-    `outputs[t]` is that token, then the negatives that all those pairs share.
+    `outputs[t]` is that token, then the negatives that all those pairs share. On a CPU, one draw
+    of negatives serves successive windows until it has met eight pairs.
     """
 
     tokens: Any
@@ -52,6 +56,7 @@ def _fill_windows(walks: np.ndarray, sampler: Sampler, key: int, room: Windows) 
     tokens, first, stop, outputs = room
     stream = random_bits(np.uint64(1), key)
     size = drawn = 0
+    served = _PAIRS_A_DRAW
     for i in range(len(walks)):
         begin = size
         for step in range(walks.shape[1]):
@@ -68,10 +73,16 @@ def _fill_windows(walks: np.ndarray, sampler: Sampler, key: int, room: Windows) 
             reach = 1 + below(random_bits(stream, drawn), sampler.window)
             first[t], stop[t] = max(begin, t - reach), min(size, t + reach + 1)
             outputs[t, 0] = tokens[t]
-            for k in range(1, 1 + sampler.negatives):
-                drawn += 1
-                bits = random_bits(stream, drawn)
-                outputs[t, k] = weighted(bits, sampler.noise, 0, len(sampler.noise))
+            if served >= _PAIRS_A_DRAW:
+                served = 0
+                for k in range(1, 1 + sampler.negatives):
+                    drawn += 1
+                    bits = random_bits(stream, drawn)
+                    outputs[t, k] = weighted(bits, sampler.noise, 0, len(sampler.noise))
+            else:
+                for k in range(1, 1 + sampler.negatives):
+                    outputs[t, k] = outputs[t - 1, k]
+            served += stop[t] - first[t] - 1
     return size
 
 

@@ -23,8 +23,8 @@ class SkipGram(Model):
     """word2vec on random walks.
 
     For nodes u and v within a window of one another, and negatives n drawn by frequency^0.75, SGD
-    lowers -log sigmoid(x_u . y_v) - sum_n log sigmoid(-x_u . y_n). All the u of one window share
-    its negatives, which leaves the expected gradient unchanged. The x are the embeddings.
+    lowers -log sigmoid(x_u . y_v) - sum_n log sigmoid(-x_u . y_n). The pairs of a window share
+    their negatives, which leaves the expected gradient unchanged. The x are the embeddings.
     """
 
     tasks = ("probe", "link")
@@ -55,7 +55,8 @@ class SkipGram(Model):
             nn.Parameter(torch.from_numpy(aligned_zeros(data.size, width)), requires_grad=False)
             for _ in range(2)
         )
-        self.vectors[:, :dim].uniform_(-0.5 / dim, 0.5 / dim)
+        # word2vec starts within 0.5 / dim, and spends much of a single epoch growing out of it.
+        self.vectors[:, :dim].uniform_(-0.5 / dim**0.5, 0.5 / dim**0.5)
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
