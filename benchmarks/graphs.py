@@ -4,21 +4,13 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from embedlab.datasets.planetoid import Planetoid
+import embedlab
 
 
 def planetoid(name: str) -> Data:
     """With row-normalised features."""
-    graph = Planetoid(name).load()
-    x = torch.from_numpy(graph.features.toarray())
-    data = Data(
-        x=x / x.sum(1, keepdim=True).clamp_min(1e-12),
-        edge_index=torch.from_numpy(np.stack(graph.adjacency.tocoo().coords)).long(),
-        y=torch.from_numpy(graph.labels),
-    )
-    for part, nodes in graph.partition._asdict().items():
-        data[f"{part}_mask"] = torch.zeros(data.num_nodes, dtype=torch.bool)
-        data[f"{part}_mask"][nodes] = True
+    data = embedlab.load_data(f"dataset={name}")
+    data.x /= data.x.sum(1, keepdim=True).clamp_min(1e-12)
     return data
 
 

@@ -74,7 +74,7 @@ def main() -> None:
             settings = "model=node2vec", f"model.p={bias}", f"model.q={bias}"
             compare(f"BlogCatalog, p = q = {bias}", split, both, *settings)
     if "tutorial" in parts:
-        task = Link(split_seed=0, splits=1, train=0.95, val=0)
+        task = Link(split="random", split_seed=0, splits=1, train=0.95, val=0)
         split = next(task.divide(Seealsology(None, False, None).load()))
         compare("The Wikipedia tutorial", split, ["tutorial"], "experiment=wikipedia_deepwalk")
     if "million" in parts:

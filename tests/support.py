@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 
 from embedlab.config.build import constructor
 from embedlab.config.compose import compose
-from embedlab.contracts.graph import Dataset
+from embedlab.contracts.data import Dataset
 from embedlab.contracts.model import Model
 from embedlab.contracts.task import Task
 from embedlab.datasets.pyg import graph_from_data

@@ -1,3 +1,4 @@
+defaults: [parts/table@_here_, _self_]
 _target_: embedlab.datasets.edges.Edges
 path: ??? # an edge table, .npz, .mat, GEXF, GraphML, or LINQS files
 labels: null # a table of node, label and optionally split
@@ -14,10 +15,5 @@ columns: # a header's name, a position counted from 1, or `none`
   label: null
   split: null
 feature_layout: null # dense or sparse
-encoding: null # of every text file
-delimiter: null # this and the next three describe dataset.path
-header: null
-skip_rows: null
-decimal: null
 labels_format: { delimiter: null, header: null, skip_rows: null, decimal: null }
 features_format: { delimiter: null, header: null, skip_rows: null, decimal: null }

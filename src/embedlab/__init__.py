@@ -10,22 +10,53 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from embedlab.runs.run import Run
+    from embedlab.studies.search import Search
+    from embedlab.studies.sweep import Ranking
+    from embedlab.studies.tables import Reproduction
 
-__all__ = ["UserError", "load", "train"]
+__all__ = ["UserError", "load", "load_data", "reproduce", "sweep", "train", "tune"]
 
 
 def train(*overrides: str, data: Any = None, trust: bool = False) -> Run:
-    """Train with the command line's overrides, on `data` (a PyG `Data`) if it is given.
+    """Train with the command line's overrides, on `data` (PyG's `Data` or `HeteroData`) if given.
 
-    `trust` lets `resume=RUN` build classes from outside embedlab and `torch_geometric.nn`.
+    `trust` lets a saved config build classes from outside embedlab and `torch_geometric.nn`.
     """
     from embedlab import pipeline
 
     return pipeline.train(overrides, data, trust)
 
 
-def load(folder: str | PathLike[str]) -> Run:
-    """Open a finished run. Nothing in the folder is executed."""
-    from embedlab.runs.run import Run
+def load(folder: str | PathLike[str], trust: bool = False) -> Run:
+    """Open a finished run. Without `trust`, it can name no class from outside embedlab and PyG."""
+    from embedlab.opening import open_run
 
-    return Run(folder)
+    return open_run(folder, trust)
+
+
+def load_data(*overrides: str) -> Any:
+    """A dataset as a PyG `Data` or `HeteroData`: `load_data("dataset=movielens")`."""
+    from embedlab import pipeline
+
+    return pipeline.load_data(overrides, pipeline.DataCache()).data.to_pyg()
+
+
+def sweep(*overrides: str) -> Ranking:
+    """Train every combination of the listed values: `sweep("model.hidden=16,64", "runs=10")`."""
+    from embedlab.studies import sweep
+
+    return sweep.sweep(overrides)
+
+
+def tune(*overrides: str) -> Search:
+    """Search on validation, and test the winner: `tune("model=gcn", "trials=50")`."""
+    from embedlab.studies import search
+
+    return search.tune(overrides)
+
+
+def reproduce(*overrides: str) -> Reproduction:
+    """Run a paper's table: `reproduce("table=gcn_table2")`."""
+    from embedlab.studies import tables
+
+    return tables.reproduce(overrides)

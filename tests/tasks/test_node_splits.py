@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.sparse import eye_array
 from sklearn.metrics import f1_score
 
-from embedlab.contracts.graph import Graph, Partition
+from embedlab.contracts.data import Partition
+from embedlab.contracts.graph import Graph
 from embedlab.tasks.metrics import label_scores, top_labels
 from embedlab.tasks.node_splits import NodeSplitter
 

@@ -12,7 +12,9 @@ from embedlab.errors import UserError
 
 _VERBS = {
     "train": "train a model and save the run",
-    "predict": "give a run's class and probability for nodes",
+    "tune": "search for the best settings",
+    "reproduce": "run a paper's table",
+    "predict": "ask a run about nodes, users or texts",
     "similar": "list a name's nearest neighbours in a run",
     "export": "write a run's vectors for other tools",
 }
@@ -20,7 +22,7 @@ _VERBS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    verbs = "\n".join(f"  {verb:<10}{summary}" for verb, summary in _VERBS.items())
+    verbs = "\n".join(f"  {verb:<11}{summary}" for verb, summary in _VERBS.items())
     parser = argparse.ArgumentParser(
         prog="embedlab",
         usage="embedlab VERB [--help] ...",

@@ -1,29 +1,58 @@
-"""Give the class and its probability for each named node, or for every node:
+"""Ask a run about nodes, users or texts:
 
-embedlab predict RUN 1358 42
+embedlab predict RUN 1358 42                   each node's class; with no name, every node's
+embedlab predict RUN 42 --top 10               a user's best unseen items
+embedlab predict RUN 42 --items "Heat (1995)"  the scores of given items
+embedlab predict RUN --liked "Heat (1995)"     items for a new user
+embedlab predict RUN "a fine film" --explain   a text's class
 """
 
 import argparse
+import inspect
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import embedlab
-from embedlab.cli.answers import print_answers
+from embedlab.cli.answers import add_query_arguments, print_answers
+from embedlab.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run folder")
-    parser.add_argument("inputs", nargs="*", metavar="NODE", help="a node's name")
-    parser.add_argument("--file", type=Path, help="read the inputs from a file, one a line")
-    parser.add_argument("--top", type=int, metavar="K", help="the K best answers for each input")
-    parser.add_argument("--json", action="store_true", help="print JSON Lines")
+    add_query_arguments(parser)
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="a node, a user or a text")
+    parser.add_argument("--file", type=Path, help="read inputs from a file, one a line; - is stdin")
+    parser.add_argument("--encoding", help="of that file; default: detected from its start")
+    parser.add_argument("--items", nargs="+", metavar="ITEM", help="score these titles or ids")
+    parser.add_argument("--liked", nargs="+", metavar="ITEM", help="what a new user likes")
+    parser.add_argument("--pairs", type=Path, help="score a table of users and items")
+    parser.add_argument("--explain", action="store_true", help="show a text's weightiest n-grams")
+    parser.add_argument("--trust", action="store_true", help="build a model from any package")
 
 
 def run(options: argparse.Namespace) -> None:
-    result = embedlab.load(options.run)
+    result = embedlab.load(options.run, trust=options.trust)
+    extras = {
+        name: value
+        for name in ("items", "liked", "pairs", "explain")
+        if (value := getattr(options, name))
+    }
+    kind = result.record["kind"]
+    if foreign := extras.keys() - inspect.signature(result.predictions).parameters.keys():
+        raise UserError(f"--{min(foreign)} does not apply to a run on {kind} data.")
+    if options.pairs:
+        extras["pairs"] = _read_pairs(options.pairs, options.encoding)
     inputs = options.inputs or None
     if options.file:
-        from embedlab.datasets.text_files import read_text
+        from embedlab.datasets.text_files import stream_lines
 
-        lines = read_text(options.file).split("\n")
-        inputs = [*options.inputs, *(line for line in lines if line.strip())]
-    print_answers(result.predictions(inputs, options.top), options.json)
+        lines = stream_lines(options.file, options.encoding)
+        # An empty line is no name, but it is a text, whose answer keeps the others in line.
+        inputs = chain(options.inputs, lines if kind == "texts" else filter(str.strip, lines))
+    print_answers(result.predictions(inputs, options.top, **extras), options.json)
+
+
+def _read_pairs(path: Path, encoding: str | None) -> Any:
+    from embedlab.datasets.rating_tables import read_pairs
+
+    return read_pairs(path, encoding)

@@ -6,14 +6,13 @@ embedlab similar RUN "computer vision"
 import argparse
 
 import embedlab
-from embedlab.cli.answers import print_answers
+from embedlab.cli.answers import add_query_arguments, print_answers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run folder")
+    add_query_arguments(parser)
     parser.add_argument("names", nargs="+", metavar="NAME")
-    parser.add_argument("--top", type=int, default=10, metavar="K", help="how many (default: 10)")
-    parser.add_argument("--json", action="store_true", help="print JSON Lines")
+    parser.set_defaults(top=10)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -23,7 +23,7 @@ def constructor(node: Any, key: str, base: type[T], trust: bool = True) -> parti
     """
     if not isinstance(node, dict) or not isinstance(node.get("_target_"), str):
         raise UserError(f"{key} needs a _target_ that names its class.")
-    target = _find_class(node["_target_"], f"{key}._target_", trust)
+    target = find_class(node["_target_"], f"{key}._target_", trust)
     if not issubclass(target, base):
         raise UserError(f"{key}._target_: {node['_target_']} is not a {base.__name__}.")
 
@@ -52,7 +52,7 @@ def checked(value: Any, hint: Any, key: str, trust: bool = True) -> Any:
     for note in getattr(hint, "__metadata__", ()):
         if isinstance(note, ClassIn):
             path = str(value) if "." in str(value) else f"{note.module}.{value}"
-            return _find_class(path, key, trust)
+            return find_class(path, key, trust)
     try:
         return msgspec.convert(value, hint, dec_hook=_decode)
     except msgspec.ValidationError as error:
@@ -74,7 +74,7 @@ def _decode(hint: type, value: Any) -> Any:
     raise NotImplementedError(f"A config cannot hold a {hint}")
 
 
-def _find_class(path: str, key: str, trust: bool) -> type:
+def find_class(path: str, key: str, trust: bool) -> type:
     module_name, _, name = path.rpartition(".")
     untrusted = UserError(
         f"This run names the class {path}, and building it runs its code. "

@@ -1,40 +1,33 @@
 """A graph as a dataset loads it, and the part of it that a model may see."""
 
-from __future__ import annotations
-
-import hashlib
-from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from embedlab.console import count
-from embedlab.errors import UserError
-
-T = TypeVar("T")
-Features: TypeAlias = csr_array | np.ndarray
-UNLABELLED = -1
+from embedlab.contracts.data import Features, LabelledData, Partition, TrainingData
+from embedlab.contracts.results import Arrays
+from embedlab.limits import require_memory
 
 
-class Partition(NamedTuple):
-    """Three disjoint arrays of node numbers."""
-
-    train: np.ndarray
-    val: np.ndarray
-    test: np.ndarray
+def densify(features: Features) -> np.ndarray:
+    if isinstance(features, np.ndarray):
+        return features
+    rows, width = features.shape
+    require_memory(4 * rows * width, f"A dense table of {rows:,} rows by {width:,} features")
+    return features.toarray()
 
 
 @dataclass(frozen=True)
-class Graph:
+class Graph(LabelledData):
     """Node `i` is `names[i]`.
 
     `adjacency[source, target]` is a positive float32 weight, symmetric unless `directed`.
-    `labels` holds a class number or UNLABELLED per node, or is a boolean [nodes, classes] matrix
-    when a node can have several.
     """
+
+    kind = "graph"
 
     names: list[str]
     adjacency: csr_array
@@ -45,19 +38,9 @@ class Graph:
     partition: Partition | None = None
 
     @property
-    def multilabel(self) -> bool:
-        return self.labels is not None and self.labels.ndim == 2
-
-    @property
     def edges(self) -> int:
         loops = np.count_nonzero(self.adjacency.diagonal())
         return int(self.adjacency.nnz if self.directed else (self.adjacency.nnz + loops) // 2)
-
-    def labelled(self) -> np.ndarray:
-        """The numbers of the nodes that have a label."""
-        if self.labels is None:
-            return np.empty(0, np.int64)
-        return np.flatnonzero(self.labels.any(1) if self.multilabel else self.labels != UNLABELLED)
 
     def describe(self) -> str:
         kind = "directed edge" if self.directed else "undirected edge"
@@ -69,30 +52,35 @@ class Graph:
             parts.append(f"{labelled} in {count(len(self.classes), 'class')}")
         return ", ".join(parts)
 
-    def fingerprint(self) -> str:
-        """A SHA-256 of the content, whichever file format it came in."""
-        digest = hashlib.sha256(ascii((self.names, self.classes, self.directed)).encode())
-        for part in (self.adjacency, self.features, self.labels, *(self.partition or ())):
-            if isinstance(part, csr_array):
-                for array in (part.indptr.astype(np.int64), part.indices.astype(np.int64)):
-                    digest.update(array)
-                part = part.data
-            digest.update(b"none" if part is None else np.ascontiguousarray(part).data)
-        return digest.hexdigest()
+    def content(self) -> list[Any]:
+        return [self.names, self.classes, self.directed, self.adjacency, self.features, self.labels]
 
+    def stored(self) -> tuple[dict[str, Any], Arrays]:
+        names = {"names": self.names, "classes": self.classes, "multilabel": self.multilabel}
+        matrix = self.adjacency
+        arrays = {"offsets": matrix.indptr, "neighbours": matrix.indices, "weights": matrix.data}
+        return names, arrays if self.labels is None else arrays | {"labels": self.labels}
 
-class Dataset(ABC):
-    @abstractmethod
-    def load(self) -> Graph: ...
+    def to_pyg(self) -> Any:
+        import torch
+        from torch_geometric.data import Data
 
-    def adopt(self, data: Any) -> Graph:
-        """Take the object given as `embedlab.train(..., data=data)`."""
-        raise UserError("Give either data= or a dataset, not both.")
+        edges, size = self.adjacency.tocoo(), len(self.names)
+        arrays = {
+            "edge_index": np.stack(edges.coords).astype(np.int64),
+            "edge_weight": edges.data if (edges.data != 1).any() else None,
+            "x": None if self.features is None else densify(self.features),
+            "y": self.labels,
+        }
+        for part, nodes in zip(Partition._fields, self.partition or (), strict=False):
+            arrays[f"{part}_mask"] = np.isin(np.arange(size), nodes)
+        tensors = {key: torch.tensor(array) for key, array in arrays.items() if array is not None}
+        return Data(**tensors, num_nodes=size, names=self.names, class_names=self.classes)
 
 
 @dataclass(frozen=True)
-class TrainingGraph:
-    """What a model is built from: the inputs, and the labels of the training `nodes` alone."""
+class TrainingGraph(TrainingData):
+    """The inputs, and the labels of the training `nodes` alone."""
 
     adjacency: csr_array
     directed: bool
@@ -100,14 +88,7 @@ class TrainingGraph:
     nodes: np.ndarray | None = None
     labels: np.ndarray | None = None
     classes: int = 0
-    _prepared: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def size(self) -> int:
         return self.adjacency.shape[0]
-
-    def prepared(self, key: object, prepare: Callable[[], T]) -> T:
-        """Preprocess once for all the seeds that train on this graph."""
-        if key not in self._prepared:
-            self._prepared[key] = prepare()
-        return self._prepared[key]

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 Tensors = dict[str, Tensor]
@@ -48,6 +50,13 @@ class Batches(NamedTuple):
     total: int
 
 
+class Factors(NamedTuple):
+    """The scores of some users for all items are `users(their_numbers) @ items.T`."""
+
+    users: Callable[[np.ndarray], Tensor]
+    items: Tensor
+
+
 class Step(NamedTuple):
     """A batch's mean loss, and the number of examples that it is the mean of."""
 
@@ -61,6 +70,9 @@ class Model(nn.Module, ABC):
     Draw all randomness from torch's generator: the trainer seeds it before the model is built
     and before each epoch, which makes runs repeatable and resumable.
     """
+
+    kind: ClassVar[str] = "graph"
+    """That of the data that it learns from."""
 
     tasks: ClassVar[tuple[str, ...]]
     """The names of the tasks that can score this model."""
@@ -84,12 +96,28 @@ class Model(nn.Module, ABC):
         """Every tensor that changes in training. A checkpoint is restored into them in place."""
         return self.state_dict()
 
-    def logits(self, nodes: Tensor | None = None) -> Tensor:
-        """[nodes, classes] scores of the given nodes, or of all."""
+    def saved_weights(self, weights: Tensors) -> Tensors:
+        """What a run keeps: the state dict, plus whatever else `restore` needs."""
+        return weights
+
+    def restore(self, weights: Tensors) -> None:
+        """Take the weights of a saved run."""
+        self.load_state_dict(weights)
+
+    def logits(self, inputs: Any = None, /) -> Tensor:
+        """[inputs, classes] scores of a list of texts, a tensor of nodes, or all nodes."""
         raise NotImplementedError
 
+    def factors(self, history: csr_array) -> Factors:
+        """A recommender's scores, given [users, items] edges. Rows past its own are new users."""
+        raise NotImplementedError
+
+    def details(self) -> dict[str, Any]:
+        """Plain values that the run folder should keep, for queries and the report."""
+        return {}
+
     def embeddings(self) -> Tensor | None:
-        """[nodes, dimensions] vectors, if the model has any."""
+        """Vectors of the nodes, items or words, if the model has any."""
         return None
 
     def penalty(self) -> Tensor | float:
@@ -124,9 +152,10 @@ class GradientModel(Model):
 
     def bind_optimizer(self, plan: Plan, parameters: Tensors) -> Update:
         assert plan.optimizer is not None
+        parameters = {name: tensor for name, tensor in parameters.items() if tensor.requires_grad}
         return plan.optimizer.bind(list(parameters.values()), list(map(self.decay, parameters)))
 
-    def step(self, batch: Any, epoch: int) -> Step:
+    def step(self, batch: Any, epoch: float) -> Step:
         loss = self.loss(*batch)
         loss.backward()
         self.update.step(self.plan.schedule.rate(self.lr, epoch / self.plan.epochs))

@@ -12,16 +12,17 @@ Series = dict[str, list[float]]
 
 def badness(metric: str, value: float) -> float:
     """The value, signed so that lower is better."""
-    return value if metric == "loss" else -value
+    return value if metric in ("loss", "rmse", "mae") else -value
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores by metric, the main metric first, and the arrays that answer queries on the run."""
+    """Scores by metric, the main metric first, and what queries and the report will need."""
 
     val: Series
     test: Series
     outputs: Arrays = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -116,3 +116,18 @@ def _well_formed(matrix: Any) -> Any:
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
     return matrix
+
+
+def tensor_to_array(value: Any) -> Any:
+    import torch
+
+    if not isinstance(value, torch.Tensor):
+        return np.asarray(value)
+    value = value.detach().cpu()
+    value = value.float() if value.dtype == torch.bfloat16 else value
+    if value.layout == torch.strided:
+        return value.numpy()
+    entries = value.to_sparse_coo().coalesce()
+    return sparse.coo_array(
+        (entries.values().numpy(), tuple(entries.indices().numpy())), value.shape
+    )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from embedlab.console import count, log
-from embedlab.contracts.graph import UNLABELLED, Features, Partition
+from embedlab.contracts.data import UNLABELLED, Features, Partition
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
 
@@ -157,3 +157,16 @@ def checked_names(names: Any, size: int, origin: object) -> list[str]:
     if len(texts) != size or len(set(texts)) != size:
         raise UserError(f"{origin} must give each of its {size:,} nodes a name of its own.")
     return texts
+
+
+def latest_of_each_pair(
+    user: np.ndarray, item: np.ndarray, items: int, time: np.ndarray | None, origin: object
+) -> np.ndarray:
+    """One row for each pair, by user and then item. Of repeats, the latest, or else the last."""
+    pairs = user.astype(np.int64) * items + item
+    order = np.argsort(pairs, kind="stable")
+    is_last = np.append(np.diff(pairs[order]) != 0, True)
+    if time is not None and not is_last.all():
+        order = np.lexsort((time, pairs))
+    report(origin, len(order) - is_last.sum(), "repeated pair", "merged, keeping the latest")
+    return order[is_last]

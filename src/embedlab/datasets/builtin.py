@@ -1,7 +1,11 @@
 """Small datasets that come with our dependencies, and need no download."""
 
-from embedlab.contracts.graph import Dataset, Graph
-from embedlab.datasets.pyg import graph_from_data
+import numpy as np
+
+from embedlab.contracts.data import Dataset
+from embedlab.contracts.graph import Graph
+from embedlab.contracts.ratings import Context, Ratings
+from embedlab.contracts.texts import Texts
 
 
 class Karate(Dataset):
@@ -9,6 +13,8 @@ class Karate(Dataset):
 
     def load(self) -> Graph:
         from torch_geometric.datasets import KarateClub
+
+        from embedlab.datasets.pyg import graph_from_data
 
         return graph_from_data(KarateClub()[0], directed=False, origin="karate")
 
@@ -22,3 +28,38 @@ class LesMiserables(Dataset):
         from embedlab.datasets.networks import edges_of
 
         return edges_of(networkx.les_miserables_graph(), "lesmis").to_graph(directed=False)
+
+
+class SouthernWomen(Dataset):
+    """Which of 18 women went to which of 14 events (Davis, Gardner and Gardner 1941)."""
+
+    kind = "ratings"
+
+    def load(self) -> Ratings:
+        import networkx
+
+        network = networkx.davis_southern_women_graph()
+        women, events = network.graph["top"], network.graph["bottom"]
+        pairs = [
+            (u, i)
+            for u, woman in enumerate(women)
+            for i, event in enumerate(events)
+            if network.has_edge(woman, event)
+        ]
+        user, item = np.array(pairs, np.int32).T
+        return Ratings(
+            women, events, events, user, item, None, None, Context([len(women), len(events)])
+        )
+
+
+class Phrases(Dataset):
+    """Six phrases: too few to hold any out."""
+
+    kind = "texts"
+
+    def load(self) -> Texts:
+        good, bad = (
+            ["good film", "great acting", "good story"],
+            ["bad film", "awful acting", "bad story"],
+        )
+        return Texts(bad + good, np.repeat([0, 1], 3), ["bad", "good"])

@@ -37,10 +37,14 @@ def has_digest(digest: str, algorithm: str = "sha256") -> Check:
     return check
 
 
+def published_digest(name: str) -> str:
+    lines = files(__package__).joinpath("files.sha256").read_text().splitlines()
+    return {line.split()[1]: line.split()[0] for line in lines}[name]
+
+
 def published(name: str) -> Check:
     """The check for a file that `files.sha256` lists."""
-    lines = files(__package__).joinpath("files.sha256").read_text().splitlines()
-    return has_digest({line.split()[1]: line.split()[0] for line in lines}[name])
+    return has_digest(published_digest(name))
 
 
 @dataclass(frozen=True)

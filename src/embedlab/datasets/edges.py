@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
-from embedlab.contracts.graph import Dataset, Graph, Partition
-from embedlab.contracts.values import Natural
+from embedlab.contracts.data import Partition
+from embedlab.contracts.graph import Graph
 from embedlab.datasets import edge_list, networks, node_tables
 from embedlab.datasets.arrays import graph_from_arrays, read_mat, read_npz
 from embedlab.datasets.edge_list import EdgeList
 from embedlab.datasets.linqs import is_linqs, read_linqs
 from embedlab.datasets.node_tables import Choice, FeatureLayout, FeatureTable, LabelTable
-from embedlab.datasets.tables.read import read_table
-from embedlab.datasets.tables.table import Reading, Table, TableFormat, heading
+from embedlab.datasets.tables.source import TableSource
+from embedlab.datasets.tables.table import TableFormat
 from embedlab.errors import UserError
 
 _ARRAY_READERS = {".npz": read_npz, ".mat": read_mat}
@@ -31,19 +30,13 @@ class Columns(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Edges(Dataset):
-    path: Path
+class Edges(TableSource):
     labels: Path | None
     features: Path | None
     directed: bool
     multilabel: bool
     columns: Columns
     feature_layout: FeatureLayout | None
-    encoding: str | None
-    delimiter: str | None
-    header: bool | None
-    skip_rows: Natural | None
-    decimal: Literal[".", ","] | None
     labels_format: TableFormat
     features_format: TableFormat
 
@@ -63,13 +56,8 @@ class Edges(Dataset):
 
     def _read_edges(self) -> EdgeList:
         chosen = self.columns.source, self.columns.target, self.columns.weight
-        reading = Reading(
-            _headings(edge_list.SOURCE + edge_list.TARGET + edge_list.WEIGHT, chosen),
-            TableFormat(self.delimiter, self.header, self.skip_rows, self.decimal),
-            encoding=self.encoding,
-            name_columns=2,
-        )
-        return EdgeList.from_table(read_table(self.path, reading), *chosen)
+        usual = *edge_list.SOURCE, *edge_list.TARGET, *edge_list.WEIGHT
+        return EdgeList.from_table(self.read(usual, chosen, name_columns=2), *chosen)
 
     def _join(
         self,
@@ -77,20 +65,14 @@ class Edges(Dataset):
         labels: LabelTable | None = None,
         features: FeatureTable | None = None,
     ) -> Graph:
-        def read(path: Path, headings: set[str], key: str) -> Table:
-            format_ = getattr(self, key)
-            return read_table(
-                path, Reading(headings, format_, f"dataset.{key}", self.encoding, edges.has)
-            )
-
         if self.labels:
             chosen = self.columns.node, self.columns.label, self.columns.split
             usual = node_tables.NODE + node_tables.LABEL + node_tables.SPLIT
-            table = read(self.labels, _headings(usual, chosen), "labels_format")
+            table = self.read_other("labels", usual, chosen, edges.has)
             labels = LabelTable.find_columns(table, *chosen)
         if self.features:
             headings = {*node_tables.NODE, *node_tables.FEATURE, *node_tables.VALUE}
-            table = read(self.features, headings, "features_format")
+            table = self.read_other("features", headings, (), edges.has)
             features = FeatureTable.find_columns(table, self.feature_layout, labels)
         return edges.to_graph(self.directed, labels, features, self.multilabel)
 
@@ -115,8 +97,3 @@ class Edges(Dataset):
             labels = graph.labels[order]
             joined = replace(joined, labels=labels, classes=graph.classes, partition=moved)
         return joined
-
-
-def _headings(usual: tuple[str, ...], chosen: tuple[Choice, ...]) -> set[str]:
-    named = [str(choice) for choice in chosen if choice is not None]
-    return {*usual, *(heading(name) for name in named if not name.isdecimal())}

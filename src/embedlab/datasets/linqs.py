@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from embedlab.datasets.bundle import Bundle
 from embedlab.datasets.edge_list import EdgeList
 from embedlab.datasets.node_tables import FeatureTable, LabelTable
 from embedlab.datasets.tables.read import parse_table
 from embedlab.datasets.tables.table import Reading, TableFormat
-from embedlab.datasets.text_files import decode, open_zip, read_bytes, unpack
+from embedlab.datasets.text_files import decode, read_bytes
 from embedlab.errors import UserError
 
 _SUFFIXES = (".content", ".cites")
@@ -32,19 +33,13 @@ def read_linqs(path: Path, encoding: str | None) -> tuple[EdgeList, LabelTable, 
 
 
 def _member(path: Path, suffix: str) -> tuple[str, bytes]:
-    if path.suffix.lower() == ".zip":
-        with open_zip(path) as archive:
-            name = _only([Path(name) for name in archive.namelist()], suffix, path)
-            return name.name, unpack(archive.open(name.as_posix()), path.stat().st_size, path)
-    file = _only(list(path.iterdir()), suffix, path) if path.is_dir() else path.with_suffix(suffix)
-    return file.name, read_bytes(file)
-
-
-def _only(files: list[Path], suffix: str, place: Path) -> Path:
-    found = [file for file in files if file.suffix == suffix and not file.name.startswith(".")]
+    if path.suffix.lower() in _SUFFIXES:
+        return path.with_suffix(suffix).name, read_bytes(path.with_suffix(suffix))
+    bundle = Bundle(path)
+    found = [name for name in bundle.names if name.endswith(suffix)]
     if len(found) != 1:
         raise UserError(
-            f"{place} holds {len(found)} {suffix} files. dataset.path must be an edge table, "
+            f"{path} holds {len(found)} {suffix} files. dataset.path must be an edge table, "
             "or a folder or zip archive with one .content and one .cites file."
         )
-    return found[0]
+    return found[0], bundle.read(found[0])

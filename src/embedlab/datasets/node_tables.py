@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from embedlab.console import log
-from embedlab.contracts.graph import UNLABELLED, Features, Partition
+from embedlab.contracts.data import UNLABELLED, Features, Partition
 from embedlab.datasets.assemble import report
 from embedlab.datasets.tables.names import number_names
 from embedlab.datasets.tables.table import Table, heading

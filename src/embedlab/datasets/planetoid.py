@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, vstack
 
-from embedlab.contracts.graph import UNLABELLED, Dataset, Graph, Partition
+from embedlab.contracts.data import UNLABELLED, Dataset, Partition
+from embedlab.contracts.graph import Graph
 from embedlab.datasets.assemble import numbered, symmetric
 from embedlab.datasets.download import Remote, published
 

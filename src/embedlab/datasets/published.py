@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from embedlab.console import silenced
-from embedlab.contracts.graph import Dataset, Graph
+from embedlab.contracts.data import Dataset
+from embedlab.contracts.graph import Graph
 from embedlab.datasets.arrays import graph_from_arrays, read_mat
 from embedlab.datasets.download import Check, Remote, published
 from embedlab.errors import UserError

@@ -14,12 +14,13 @@ from unittest import mock
 
 import numpy as np
 import torch
-from scipy.sparse import coo_array
 
 from embedlab.console import log
-from embedlab.contracts.graph import Dataset, Graph
+from embedlab.contracts.data import Dataset
+from embedlab.contracts.graph import Graph
+from embedlab.contracts.ratings import Ratings
 from embedlab.contracts.values import ClassIn
-from embedlab.datasets.arrays import KEYS, graph_from_arrays
+from embedlab.datasets.arrays import KEYS, graph_from_arrays, tensor_to_array
 from embedlab.datasets.download import TIMEOUT_SECONDS, data_folder, is_offline
 from embedlab.errors import UserError
 
@@ -28,33 +29,31 @@ def graph_from_data(data: Any, directed: bool, origin: str) -> Graph:
     from torch_geometric.data import Data
 
     if not isinstance(data, Data):
-        raise UserError(f"{origin} must be a PyG Data, not a {type(data).__name__}.")
-    arrays = {key: _to_array(value) for key, value in data if key in (*KEYS, "class_names")}
+        raise UserError(f"{origin} must be a PyG Data or HeteroData, not a {type(data).__name__}.")
+    arrays = {key: tensor_to_array(value) for key, value in data if key in (*KEYS, "class_names")}
     if "edge_weight" not in arrays and data.edge_attr is not None:
         log.warning(f"{origin}: edge_attr is not used. Weights are read from edge_weight.")
     sized = "num_nodes" in data or data.x is not None
     return graph_from_arrays(arrays, directed, origin, data.num_nodes if sized else None)
 
 
-def _to_array(value: Any) -> Any:
-    if not isinstance(value, torch.Tensor):
-        return np.asarray(value)
-    value = value.detach().cpu()
-    value = value.float() if value.dtype == torch.bfloat16 else value
-    if value.layout == torch.strided:
-        return value.numpy()
-    entries = value.to_sparse_coo().coalesce()
-    return coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), value.shape)
-
-
 @dataclass(frozen=True)
 class InMemory(Dataset):
+    kind = None
+
     directed: bool
+    target: str | list[str] | None
 
     def load(self) -> Graph:
         raise UserError("This run's data comes from Python: embedlab.train(..., data=data).")
 
-    def adopt(self, data: Any) -> Graph:
+    def adopt(self, data: Any) -> Graph | Ratings:
+        from torch_geometric.data import HeteroData
+
+        if isinstance(data, HeteroData):
+            from embedlab.datasets.hetero import ratings_from_hetero
+
+            return ratings_from_hetero(data, self.target)
         return graph_from_data(data, self.directed, "data")
 
 

@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from embedlab.contracts.graph import Dataset, Graph
+from embedlab.contracts.data import Dataset
+from embedlab.contracts.graph import Graph
 from embedlab.datasets.download import Remote, published
 from embedlab.datasets.edge_list import EdgeList
 from embedlab.datasets.networks import edges_of, read_network, text_column

@@ -3,10 +3,13 @@
 import gzip
 import io
 import re
+import sys
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import chardet
 
@@ -20,6 +23,7 @@ _ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030"),
 )
 _PRIORS = {"Windows-1252": 0.02}  # a few accents are little evidence, and this is the commonest
+_SAMPLE = 2**22  # bytes from which the encoding of a stream is told
 _COPIES = 6  # parsing holds about this many times a file's size
 _MOST_EXPANSION = 300  # tables that are mostly zeros reach about 100; endless filler reaches 1,000
 _ANY_EXPANSION_BELOW = 256 * 2**20
@@ -72,19 +76,35 @@ def open_zip(path: Path) -> zipfile.ZipFile:
     return archive
 
 
+def _detect(content: bytes, name: object) -> str:
+    guesses = chardet.detect_all(
+        content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
+    )
+    best = max(guesses, key=lambda g: g["confidence"] + _PRIORS.get(g["encoding"] or "", 0))
+    if best["encoding"] is None:
+        raise UserError(f"{name} does not look like text. If it is, give its encoding.")
+    return best["encoding"]
+
+
+def stream_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Each line without its end, in constant memory. The path "-" is standard input, in UTF-8."""
+    with ExitStack() as stack:
+        binary: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+        if path.suffix.lower() == ".gz":
+            binary = gzip.GzipFile(fileobj=binary)
+        if encoding is None and path.is_file():
+            encoding = _detect(binary.read(_SAMPLE), path).replace("ascii", "utf-8")
+            binary.seek(0)
+        try:
+            for line in io.TextIOWrapper(binary, encoding or "utf-8-sig"):
+                yield line.removesuffix("\n")
+        except (UnicodeError, LookupError, EOFError, zlib.error) as error:
+            raise UserError(f"Cannot read {path}: {error}. Check --encoding.") from None
+
+
 def decode(content: bytes, name: object, encoding: str | None = None) -> str:
     """Text whose lines end in LF, whatever they ended in."""
-    chosen = (
-        encoding
-        or max(
-            chardet.detect_all(
-                content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
-            ),
-            key=lambda guess: guess["confidence"] + _PRIORS.get(guess["encoding"] or "", 0),
-        )["encoding"]
-    )
-    if chosen is None:
-        raise UserError(f"{name} does not look like text. If it is, give dataset.encoding.")
+    chosen = encoding or _detect(content, name)
     try:
         text = io.TextIOWrapper(io.BytesIO(content), chosen).read()
     except (UnicodeError, LookupError) as error:

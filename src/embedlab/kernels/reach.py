@@ -23,9 +23,17 @@ class Propagator:
     blocks: dict[int, SparseMatrix]  # by the number of rows that each one takes
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        if x.shape[0] not in self.blocks:
+        return self._block(x.shape[0]) @ x
+
+    def edges(self, rows: int) -> tuple[int, Tensor, Tensor]:
+        """For input of this many rows: the output's rows, and each entry's target and source."""
+        pattern = self._block(rows).pattern
+        return len(pattern.offsets) - 1, *pattern.coordinates
+
+    def _block(self, rows: int) -> SparseMatrix:
+        if rows not in self.blocks:
             raise ValueError("The model propagates further than the `hops` that it declares")
-        return self.blocks[x.shape[0]] @ x
+        return self.blocks[rows]
 
 
 def whole(operator: csr_array, device: torch.device) -> Propagator:

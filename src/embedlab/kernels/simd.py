@@ -11,7 +11,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
+from numba import types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 FLOAT, INT, LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
@@ -162,3 +164,16 @@ class Vector:
             Vector(simd, builder.bitcast(mantissa, simd.floats)),
             Vector(simd, builder.sitofp(exponent, simd.floats)),
         )
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """In a kernel: start to fetch the element at this flat position."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        simd = Simd(context, builder)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        simd.prefetch(simd.at(data, arguments[1]))
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), emit

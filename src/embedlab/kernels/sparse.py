@@ -40,11 +40,23 @@ class Pattern:
     @cached_property
     def transposed(self) -> tuple[Pattern, Tensor]:
         """The transpose's pattern, and the order in which it stores our values."""
-        index = self.columns.dtype
+        index, height = self.columns.dtype, len(self.offsets) - 1
+        if self.columns.is_cpu:  # scipy sorts by counting, which is several times faster
+            places = torch.arange(len(self.columns), dtype=index)
+            arrays = tuple(part.numpy() for part in (places, self.columns, self.offsets))
+            flipped = csr_array(arrays, shape=(height, self.width)).tocsc()
+            offsets, rows = (
+                torch.as_tensor(a, dtype=index) for a in (flipped.indptr, flipped.indices)
+            )
+            return Pattern(offsets, rows, height), torch.from_numpy(flipped.data)
         order = self.columns.argsort(stable=True)
         rows = torch.repeat_interleave(self.offsets.diff()).to(index)
         offsets = pad(self.columns.bincount(minlength=self.width).cumsum(0), (1, 0))
-        return Pattern(offsets.to(index), rows[order], len(self.offsets) - 1), order.to(index)
+        return Pattern(offsets.to(index), rows[order], height), order.to(index)
+
+    @cached_property
+    def coordinates(self) -> tuple[Tensor, Tensor]:
+        return torch.repeat_interleave(self.offsets.diff().long()), self.columns.long()
 
     def tiled(self, copies: int) -> Pattern:
         """A block-diagonal pattern of this many copies."""

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
-from embedlab.contracts.graph import Features, TrainingGraph
-from embedlab.limits import require_memory
+from embedlab.contracts.data import Features
+from embedlab.contracts.graph import TrainingGraph, densify
 
 Scaling = Literal["auto", "rows", "columns", "none"]
 
@@ -19,14 +19,6 @@ def scaled_features(data: TrainingGraph, scaling: Scaling) -> Features:
     if features is None:
         return data.prepared("identity", lambda: eye_array(data.size, dtype="f", format="csr"))
     return data.prepared(("features", scaling), lambda: _scale(features, scaling))
-
-
-def densify(features: Features) -> np.ndarray:
-    if isinstance(features, np.ndarray):
-        return features
-    nodes, width = features.shape
-    require_memory(4 * nodes * width, f"A dense table of {nodes:,} nodes by {width:,} features")
-    return features.toarray()
 
 
 def _scale(features: Features, scaling: Scaling) -> Features:

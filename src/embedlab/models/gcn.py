@@ -2,22 +2,16 @@
 
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
 from embedlab.contracts.graph import TrainingGraph
 from embedlab.contracts.values import Count, Fraction, NonNegative, Positive
 from embedlab.kernels.dropout import Dropout
 from embedlab.kernels.reach import Propagator
-from embedlab.kernels.sparse import SparseMatrix
-from embedlab.limits import require_memory
 from embedlab.models.features import Scaling
+from embedlab.models.layers import Input, glorot
 from embedlab.models.node_model import PropagationModel
-from embedlab.models.operators import Propagation, propagation_matrix
-
-
-def glorot(inputs: int, outputs: int) -> nn.Parameter:
-    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, outputs)))
+from embedlab.models.operators import Propagation
 
 
 class GraphConv(nn.Module):
@@ -27,7 +21,7 @@ class GraphConv(nn.Module):
         super().__init__()
         self.weight = glorot(inputs, outputs)
 
-    def forward(self, x: Tensor | SparseMatrix, adjacency: Propagator) -> Tensor:
+    def forward(self, x: Input, adjacency: Propagator) -> Tensor:
         return adjacency @ (x @ self.weight)
 
 
@@ -41,7 +35,7 @@ class PolynomialConv(nn.Module):
         super().__init__()
         self.weights = nn.ParameterList(glorot(inputs, outputs) for _ in range(order + 1))
 
-    def forward(self, x: Tensor | SparseMatrix, adjacency: Propagator) -> Tensor:
+    def forward(self, x: Input, adjacency: Propagator) -> Tensor:
         # Clenshaw's recurrence propagates the narrow X W_k, and never the wide X.
         terms = [x @ weight for weight in self.weights]
         total, previous = terms.pop(), None
@@ -71,18 +65,12 @@ class GCN(PropagationModel):
         lr: Positive,
         weight_decay: NonNegative,
     ) -> None:
-        operator = data.prepared(
-            ("operator", propagation), lambda: propagation_matrix(data.adjacency, propagation)
-        )
-        super().__init__(data, operator, feature_scaling, lr, weight_decay)
+        super().__init__(data, propagation, feature_scaling, lr, weight_decay)
         degree = {"chebyshev": order, "first_order": 1, "none": 0}.get(propagation)
         self.hops = layers * (1 if degree is None else degree)
 
         inputs = self.features.shape[1]
-        rows = inputs + layers * data.size + max(layers - 2, 0) * hidden
-        self.footprint = self.features.size + operator.nnz + (1 + (degree or 0)) * rows * hidden
-        require_memory(16 * self.footprint, f"A GCN of {layers:,} layers of {hidden:,} units")
-
+        self.declare_size(hidden, layers * (1 + (degree or 0)))
         self.stackable = data.labels is not None
         self.residual = residual
         self.convs = nn.ModuleList(
@@ -94,10 +82,10 @@ class GCN(PropagationModel):
             for layer in range(layers)
         )
 
-    def forward(self, x: Tensor | SparseMatrix, adjacency: Propagator) -> Tensor:
+    def forward(self, x: Input, adjacency: Propagator) -> Tensor:
         return self.convs[-1](self.dropouts[-1](self.encode(x, adjacency)), adjacency)
 
-    def encode(self, x: Tensor | SparseMatrix, adjacency: Propagator) -> Tensor | SparseMatrix:
+    def encode(self, x: Input, adjacency: Propagator) -> Input:
         """The last hidden layer."""
         for layer in range(len(self.convs) - 1):
             h = self.convs[layer](self.dropouts[layer](x), adjacency).relu()

@@ -13,7 +13,9 @@ from embedlab.contracts.graph import TrainingGraph
 from embedlab.contracts.model import GradientModel, Plan
 from embedlab.kernels.reach import whole, within_reach
 from embedlab.kernels.sparse import SparseMatrix
+from embedlab.limits import require_memory
 from embedlab.models.features import Scaling, scaled_features
+from embedlab.models.operators import Propagation, propagation_matrix
 
 _MOST_EDGES = 2**14  # an epoch of link prediction samples this many
 
@@ -54,7 +56,9 @@ class NodeModel(GradientModel):
     def loss(self) -> Tensor:
         if self.data.labels is None:
             return self._link_loss()
-        logits = self.logits(self.nodes)
+        return self.label_loss(self.logits(self.nodes))
+
+    def label_loss(self, logits: Tensor) -> Tensor:
         if self.labels.ndim == 2:
             # Summed over classes, so that weight decay weighs as it does against one label.
             return binary_cross_entropy_with_logits(logits, self.labels.float()) * logits.shape[1]
@@ -84,14 +88,22 @@ class PropagationModel(NodeModel):
     def __init__(
         self,
         data: TrainingGraph,
-        operator: csr_array,
+        propagation: Propagation,
         feature_scaling: Scaling,
         lr: float,
         weight_decay: float,
     ) -> None:
         super().__init__(data, lr, weight_decay)
-        self.operator = operator
+        self.operator = data.prepared(
+            ("operator", propagation), lambda: propagation_matrix(data.adjacency, propagation)
+        )
         self.features = scaled_features(data, feature_scaling)
+
+    def declare_size(self, width: int, layers: int) -> None:
+        """Before the weights are made: refuse what cannot fit, and let seeds train side by side."""
+        rows = self.features.shape[1] + layers * self.data.size + max(layers - 2, 0) * width
+        self.footprint = self.features.size + self.operator.nnz + rows * width
+        require_memory(16 * self.footprint, f"A network of {layers:,} layers of {width:,} units")
 
     def inputs(self) -> tuple[Any, ...]:
         return self._inputs_for(None)

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from embedlab.console import log
-from embedlab.contracts.graph import TrainingGraph
+from embedlab.contracts.graph import TrainingGraph, densify
 from embedlab.contracts.values import ClassIn, Count, Fraction, NonNegative, Positive
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
-from embedlab.models.features import Scaling, densify, scaled_features
+from embedlab.models.features import Scaling, scaled_features
 from embedlab.models.node_model import NodeModel
 
 

@@ -22,8 +22,10 @@ NAMES = "names.json"
 HISTORY = "history.json"
 WEIGHTS = "weights.safetensors"
 OUTPUTS = "outputs.safetensors"
+DETAILS = "details.json"
+DATA = "data.safetensors"
 METRICS = "metrics.json"  # written last, so it marks a finished run
-ALL = RECORD, CONFIG, NAMES, HISTORY, WEIGHTS, OUTPUTS, METRICS
+ALL = RECORD, CONFIG, NAMES, HISTORY, WEIGHTS, OUTPUTS, DETAILS, DATA, METRICS
 
 
 @contextmanager
@@ -54,8 +56,16 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def write_config(folder: Path, config: dict[str, Any]) -> None:
-    text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, encoding="utf-8")
-    atomic.write(folder / CONFIG, text)
+    atomic.write(folder / CONFIG, as_yaml(config))
+
+
+def as_yaml(config: dict[str, Any]) -> bytes:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True, encoding="utf-8")
+
+
+def plain(content: Any) -> Any:
+    """As it would be read back from JSON."""
+    return msgspec.json.decode(msgspec.json.encode(content))
 
 
 def read_json(path: Path, shape: Any = Any) -> Any:

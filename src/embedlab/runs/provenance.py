@@ -4,12 +4,14 @@ import json
 import platform
 import subprocess
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
 _PACKAGES = ("embedlab", "torch", "torch-geometric", "numpy", "scipy", "hydra-core")
 
 
+@cache
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for package in _PACKAGES:
@@ -18,6 +20,7 @@ def versions() -> dict[str, str]:
     return found
 
 
+@cache
 def git_commit() -> str | None:
     """Embedlab's own commit: its checkout's, or the one that pip installed. A wheel has none."""
     checkout = Path(__file__).parents[3]

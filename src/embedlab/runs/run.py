@@ -1,6 +1,6 @@
-"""A finished run."""
+"""A finished run: what every kind has."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,24 +13,35 @@ from embedlab.runs import files
 from embedlab.runs.export import FORMATS
 
 Answer = dict[str, Any]
+Inputs = str | int | Iterable[str | int] | None
 
 
 def highest(scores: np.ndarray, top: int) -> np.ndarray:
     """The positions of the `top` highest scores, best first, and earliest first among equals."""
+    if top < 1:
+        raise UserError("top must be at least 1.")
     least = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
     candidates = np.flatnonzero(scores >= least)
     return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
-class Run:
-    """Queries use the seed that was best on validation."""
+def as_texts(inputs: Inputs) -> Iterator[str]:
+    single = isinstance(inputs, str | int | np.integer)
+    return map(str, [inputs] if single else () if inputs is None else inputs)  # type: ignore[arg-type]
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser().absolute()
-        self.record = files.read_record(self.folder)
-        if not (self.folder / files.METRICS).exists():
+
+class Run:
+    """Queries use the seed that was best on validation.
+
+    `revive(config, training_data, weights)` rebuilds the model, for the queries that need it.
+    """
+
+    def __init__(self, folder: Path, revive: Callable[..., Any]) -> None:
+        self.folder, self.revive = folder, revive
+        self.record = files.read_record(folder)
+        if not (folder / files.METRICS).exists():
             raise UserError(f"{folder} is unfinished. Continue it with: train resume={folder}")
-        self.metrics: dict[str, Any] = files.read_json(self.folder / files.METRICS, dict)
+        self.metrics: dict[str, Any] = files.read_json(folder / files.METRICS, dict)
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -45,8 +56,18 @@ class Run:
         return files.read_json(self.folder / files.HISTORY, list)
 
     @cached_property
+    def details(self) -> dict[str, Any]:
+        """What the best seed left for the report, such as its worst mistakes."""
+        return files.read_json(self.folder / files.DETAILS, dict)
+
+    @cached_property
     def weights(self) -> dict[str, np.ndarray]:
         return files.read_arrays(self.folder / files.WEIGHTS)
+
+    @cached_property
+    def data(self) -> dict[str, np.ndarray]:
+        """The edges as CSR `offsets`, `neighbours` and `weights`, and the `labels`, if any."""
+        return files.read_arrays(self.folder / files.DATA)
 
     @property
     def names(self) -> list[str]:
@@ -59,43 +80,30 @@ class Run:
 
     @cached_property
     def embeddings(self) -> np.ndarray | None:
-        return self._output("embeddings")
+        return self.output("embeddings")
+
+    def output(self, name: str) -> np.ndarray | None:
+        return files.read_arrays(self.folder / files.OUTPUTS, name).get(name)
 
     def predict(
-        self, inputs: str | int | Iterable[str | int] | None = None, top: int | None = None
+        self, inputs: Inputs = None, top: int | None = None, **options: Any
     ) -> list[Answer]:
+        """The answers for one input or several. See `predictions` for each kind of run."""
+        return list(self.predictions(inputs, top, **options))
+
+    def predictions(self, inputs: Inputs = None, top: int | None = None) -> Iterator[Answer]:
         """`input`, `label` and `probability` for each named node, or for every node.
 
         Gives the `top` likeliest labels. By default that is one; where a node can have several,
         also every other with a probability of a half or more.
         """
-        return list(self.predictions(inputs, top))
-
-    def predictions(
-        self, inputs: str | int | Iterable[str | int] | None = None, top: int | None = None
-    ) -> Iterator[Answer]:
-        """As `predict`, one answer at a time."""
-        probabilities = self._probabilities
-        if top is not None and top < 1:
-            raise UserError("top must be at least 1.")
-        if isinstance(inputs, str | int | np.integer):
-            inputs = [inputs]
-        rows = range(len(self.names)) if inputs is None else [self._row(name) for name in inputs]
+        rows = range(len(self.names)) if inputs is None else list(map(self.row, as_texts(inputs)))
         for row in rows:
-            shares = probabilities[row]
-            several = self._names["multilabel"] and int((shares >= 0.5).sum())
-            for label in np.argsort(-shares, kind="stable")[: top or several or 1]:
-                yield {
-                    "input": self.names[row],
-                    "label": self.classes[label],
-                    "probability": float(shares[label]),
-                }
+            yield from self._labels(self.names[row], self._probabilities[row], top)
 
     def similar(self, name: str | int, top: int = 10) -> list[Answer]:
         """`input`, `name` and `score` for the nearest neighbours, by cosine."""
-        if top < 1:
-            raise UserError("top must be at least 1.")
-        vectors, lengths, row = self._vectors, self._lengths, self._row(name)
+        vectors, lengths, row = self._vectors, self._lengths, self.row(str(name))
         if not lengths[row]:
             raise UserError(f"{self.names[row]!r} is untrained: its vector is zero.")
         others = np.flatnonzero(lengths)
@@ -124,6 +132,19 @@ class Run:
         write(self.names, vectors, path)
         return path
 
+    def row(self, name: str) -> int:
+        name = name.strip()
+        if name not in self._rows:
+            hint = suggest(name, self.names) or f" Its names look like {self.names[0]!r}."
+            raise UserError(f"This run has nothing named {name!r}.{hint}")
+        return self._rows[name]
+
+    def _labels(self, name: str, shares: np.ndarray, top: int | None) -> Iterator[Answer]:
+        if top is None:
+            top = max(1, int((shares >= 0.5).sum())) if self._names["multilabel"] else 1
+        for label in [shares.argmax()] if top == 1 else highest(shares, top):
+            yield {"input": name, "label": self.classes[label], "probability": float(shares[label])}
+
     @property
     def _vectors(self) -> np.ndarray:
         if self.embeddings is None:
@@ -136,7 +157,7 @@ class Run:
 
     @cached_property
     def _probabilities(self) -> np.ndarray:
-        probabilities = self._output("probabilities")
+        probabilities = self.output("probabilities")
         if probabilities is None:
             raise UserError("This run has no classes to predict: it was trained without labels.")
         return probabilities
@@ -148,13 +169,3 @@ class Run:
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
-
-    def _row(self, name: str | int) -> int:
-        text = str(name).strip()
-        if text not in self._rows:
-            hint = suggest(text, self.names) or f" Its names look like {self.names[0]!r}."
-            raise UserError(f"This run has nothing named {text!r}.{hint}")
-        return self._rows[text]
-
-    def _output(self, name: str) -> np.ndarray | None:
-        return files.read_arrays(self.folder / files.OUTPUTS, name).get(name)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -20,7 +20,11 @@ from embedlab.contracts.results import Checkpoint, Outcome, Series, badness
 from embedlab.errors import UserError
 from embedlab.runs import files, provenance
 
+if TYPE_CHECKING:
+    from embedlab.contracts.data import Data
+
 _PROGRESS = "progress"  # all that only an unfinished run needs
+_OF_THE_BEST = files.WEIGHTS, files.OUTPUTS, files.DETAILS
 
 
 class SeedResult(msgspec.Struct):
@@ -93,13 +97,17 @@ class RunWriter:
                 self.results.append(files.read_json(path, SeedResult))
         self.best = min(self.results, key=SeedResult.rank, default=None)
 
-    def begin(self, config: dict[str, Any], fingerprint: str, names: dict[str, Any]) -> None:
+    def begin(self, config: dict[str, Any], data: Data, fingerprint: str) -> None:
         require_unused(self.folder)
         self.begun = True
         files.write_config(self.folder, config)
+        names, arrays = data.stored()
         files.write_json(self.folder / files.NAMES, names)
+        files.write_arrays(self.folder / files.DATA, arrays)
         record = {
             "format": files.FORMAT,
+            "kind": data.kind,
+            "data": data.describe(),
             "created": datetime.now().astimezone().isoformat(timespec="seconds"),
             "versions": provenance.versions(),
             "git_commit": provenance.git_commit(),
@@ -110,7 +118,7 @@ class RunWriter:
     def abandon_if_empty(self) -> None:
         """Free the folder after a mistake, unless that would lose finished or saved work."""
         if not self.results and not any(self.progress.glob("*.safetensors")):
-            for name in (files.RECORD, files.CONFIG, files.NAMES):
+            for name in (files.RECORD, files.CONFIG, files.NAMES, files.DATA):
                 (self.folder / name).unlink(missing_ok=True)
             shutil.rmtree(self.folder / "tensorboard", ignore_errors=True)
 
@@ -129,25 +137,26 @@ class RunWriter:
         if self.best is None or result.rank() < self.best.rank():
             files.write_arrays(self._file(result, files.WEIGHTS), outcome.weights)
             files.write_arrays(self._file(result, files.OUTPUTS), scores.outputs)
+            files.write_json(self._file(result, files.DETAILS), scores.details)
             beaten, self.best = self.best, result
         files.write_json(self._file(result, "result.json"), result, durable=result is self.best)
         self.results.append(result)
         # A checkpoint is named after its last seed, which is the last of its cohort to be added.
         self._file(result, "checkpoint.safetensors").unlink(missing_ok=True)
         if beaten:
-            for name in (files.WEIGHTS, files.OUTPUTS):
+            for name in _OF_THE_BEST:
                 self._file(beaten, name).unlink(missing_ok=True)
 
     def finish(self, load_seconds: float) -> None:
         assert self.best is not None
-        for name in (files.WEIGHTS, files.OUTPUTS):
+        for name in _OF_THE_BEST:
             if self._file(self.best, name).exists():  # else an interrupted attempt has moved it
                 self._file(self.best, name).replace(self.folder / name)
         results = sorted(self.results, key=lambda result: (result.split, result.seed))
         files.write_json(self.folder / files.HISTORY, results)
         metrics = {
-            "test": _summarize([result.test for result in results]),
-            "val": _summarize([result.val for result in results]),
+            "test": summarize([result.test for result in results]),
+            "val": summarize([result.val for result in results]),
             "seconds": {
                 "load": load_seconds,
                 "fit": sum(result.seconds["fit"] for result in results),
@@ -189,7 +198,7 @@ class SplitWorkspace:
         return self.folder / _PROGRESS / f"split{self.split}-seed{seeds[-1]}.checkpoint.safetensors"
 
 
-def _summarize(scores: list[Series]) -> dict[str, dict[str, Any]]:
+def summarize(scores: list[Series]) -> dict[str, dict[str, Any]]:
     pooled: Series = {}
     for series in scores:
         for metric, values in series.items():

@@ -18,7 +18,7 @@ from embedlab.contracts.model import Model, Tensors
 from embedlab.contracts.results import Evaluation
 from embedlab.contracts.task import Split
 from embedlab.errors import UserError
-from embedlab.tasks.metrics import auc
+from embedlab.tasks.metrics import auc, nth_unused
 from embedlab.tasks.probe import embeddings_of
 
 OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -73,6 +73,9 @@ class EdgeSplit(Split):
             if len(held) < wanted:
                 log.warning(f"Only {len(held):,} of {wanted:,} can go without splitting the graph")
 
+    def discard_test(self) -> None:
+        self.test = self.test[0][:0], self.test[1][:0]
+
     def validate(self, model: Model, device: torch.device) -> Tensors:
         """By the plain dot product, which needs no classifier."""
         if not len(self.val[1]):
@@ -114,8 +117,7 @@ def _non_edges(edges: np.ndarray, size: int, wanted: int, rng: np.random.Generat
     low, high = np.divmod(edges, size)
     used = row_starts[low] + high - low - 1
     free = size * (size - 1) // 2 - len(edges)
-    picks = rng.choice(free, min(wanted, free), replace=False)
-    picks += np.searchsorted(used - np.arange(len(used)), picks, side="right")
+    picks = nth_unused(used, rng.choice(free, min(wanted, free), replace=False))
     low = np.searchsorted(row_starts, picks, side="right") - 1
     return low * size + picks - row_starts[low] + low + 1
 

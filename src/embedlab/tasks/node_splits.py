@@ -1,13 +1,13 @@
-"""Dividing labelled nodes into training, validation and test parts."""
+"""Dividing labelled nodes or texts into training, validation and test parts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from embedlab.console import log
-from embedlab.contracts.graph import Graph, Partition
+from embedlab.contracts.data import LabelledData, Partition
 from embedlab.contracts.values import Count, Fraction, Natural
 from embedlab.errors import UserError
 
@@ -34,29 +34,48 @@ class NodeSplitter:
     train: Fraction | None
     val: Fraction | None
 
-    def partitions(self, graph: Graph) -> Iterator[Partition]:
-        for number, (origin, parts) in enumerate(self._draw(graph)):
+    def partitions(self, data: LabelledData) -> Iterator[Partition]:
+        for number, (origin, parts) in enumerate(self._draw(data)):
             if number == 0:
                 train, val, test = map(len, parts)
                 log.info(f"Split: {origin}; {train:,} train, {val:,} validation, {test:,} test")
             if not len(parts.train):
-                raise UserError("The split leaves no labelled node to train on.")
+                raise UserError("The split leaves nothing to train on.")
             yield parts
 
-    def _draw(self, graph: Graph) -> Iterator[tuple[str, Partition]]:
-        own = graph.partition if self.train is None and self.val is None else None
+    def _draw(self, data: LabelledData) -> Iterator[tuple[str, Partition]]:
+        own = data.partition if self.train is None else None
+        if own is not None and len(own.val) and self.val is not None:
+            own = None
         if self.split == "folds":
-            yield from ((f"{self.splits} folds", parts) for parts in self._folds(graph))
+            yield from ((f"{self.splits} folds", parts) for parts in self._folds(data))
         elif own is not None and self.split == "auto" and self.splits == 1:
-            yield "the data's own", own
+            yield "the data's own", self._with_validation(data, own)
         else:
             for number in range(self.splits):
                 rng = np.random.default_rng([self.split_seed, number])
-                parts = self._random(graph, rng) if own is None else _resample(graph, own, rng)
+                parts = (
+                    self._random(data, rng)
+                    if own is None
+                    else _resample(data, self._with_validation(data, own), rng)
+                )
                 yield f"random, seed {self.split_seed}", parts
 
-    def _random(self, graph: Graph, rng: np.random.Generator) -> Partition:
-        nodes, classes = _grouped(graph, rng)
+    def _with_validation(self, data: LabelledData, own: Partition) -> Partition:
+        """A split that has no validation part gets one from its training part."""
+        if len(own.val):
+            return own
+        val = _HELD_OUT if self.val is None else self.val
+        splitter = replace(self, train=1 - val, val=val)
+        train, val_rows, _ = splitter._random(
+            data, np.random.default_rng(self.split_seed), own.train
+        )
+        return Partition(train, val_rows, own.test)
+
+    def _random(
+        self, data: LabelledData, rng: np.random.Generator, among: np.ndarray | None = None
+    ) -> Partition:
+        nodes, classes = _grouped(data, rng, among)
         val, test = (
             int(len(nodes) * fraction + 1e-6)
             for fraction in held_out_fractions(self.train, self.val)
@@ -71,8 +90,8 @@ class NodeSplitter:
         val_nodes, test_nodes = _spread(held, val)
         return _sorted(np.concatenate([nodes[~spare], rest]), val_nodes, test_nodes)
 
-    def _folds(self, graph: Graph) -> Iterator[Partition]:
-        nodes, _ = _grouped(graph, np.random.default_rng(self.split_seed))
+    def _folds(self, data: LabelledData) -> Iterator[Partition]:
+        nodes, _ = _grouped(data, np.random.default_rng(self.split_seed))
         if not 2 <= self.splits <= len(nodes):
             raise UserError(f"task.split=folds needs task.splits from 2 to {len(nodes):,}.")
         if self.train is not None:
@@ -86,15 +105,17 @@ class NodeSplitter:
             yield _sorted(train, val, nodes[fold == number])
 
 
-def _grouped(graph: Graph, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _grouped(
+    data: LabelledData, rng: np.random.Generator, among: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The labelled nodes and their classes, shuffled within a class and grouped by class.
 
     Evenly spaced picks from this order are stratified. Multi-label nodes form one group.
     """
-    assert graph.labels is not None
-    nodes = rng.permutation(graph.labelled())
-    classes = np.zeros(len(nodes), int) if graph.multilabel else graph.labels[nodes]
-    order = np.argsort(rng.permutation(len(graph.classes))[classes], kind="stable")
+    assert data.labels is not None
+    nodes = rng.permutation(data.labelled() if among is None else among)
+    classes = np.zeros(len(nodes), int) if data.multilabel else data.labels[nodes]
+    order = np.argsort(rng.permutation(len(data.classes))[classes], kind="stable")
     return nodes[order], classes[order]
 
 
@@ -105,9 +126,9 @@ def _spread(nodes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     return nodes[picked], nodes[~picked]
 
 
-def _resample(graph: Graph, own: Partition, rng: np.random.Generator) -> Partition:
+def _resample(data: LabelledData, own: Partition, rng: np.random.Generator) -> Partition:
     """A random split with as many nodes in each part, and in each training class, as `own`."""
-    nodes, classes = _grouped(graph, rng)
+    nodes, classes = _grouped(data, rng)
     training = np.zeros(len(nodes), bool)
     for label, size in enumerate(np.bincount(classes[np.isin(nodes, own.train)])):
         training[np.flatnonzero(classes == label)[:size]] = True

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from embedlab.console import log
-from embedlab.contracts.graph import Graph, Partition, TrainingGraph
+from embedlab.contracts.data import Partition
+from embedlab.contracts.graph import Graph, TrainingGraph
 from embedlab.contracts.model import Model
 from embedlab.contracts.results import Evaluation
 from embedlab.contracts.task import Split, Task
 from embedlab.errors import UserError
-from embedlab.tasks.metrics import label_scores
+from embedlab.tasks.metrics import add_label_scores, describe_mistakes
 from embedlab.tasks.node_splits import NodeSplitter
 
 _MOST_TRAINING_NODES = 100_000  # a linear classifier gains nothing from more
@@ -41,6 +42,9 @@ class ProbeSplit(Split):
         self.train = TrainingGraph(graph.adjacency, graph.directed, graph.features)
         self._graph, self._partitions = graph, partitions
 
+    def discard_test(self) -> None:
+        self._partitions = [parts.without_test() for parts in self._partitions]
+
     def evaluate(self, model: Model) -> Evaluation:
         evaluation, labels = Evaluation({}, {}), self._graph.labels
         if labels is None or not self._partitions:
@@ -49,13 +53,13 @@ class ProbeSplit(Split):
         for parts in self._partitions:
             scores = one_vs_rest(vectors, labels, parts.train, len(self._graph.classes))
             for series, nodes in ((evaluation.val, parts.val), (evaluation.test, parts.test)):
-                found = label_scores(scores[nodes], labels[nodes]) if len(nodes) else {}
-                for metric, value in found.items():
-                    series.setdefault(metric, []).append(value)
+                add_label_scores(series, scores[nodes], labels[nodes])
             if not evaluation.outputs:
                 shares = torch.from_numpy(scores).sigmoid().clamp_min(1e-30)
                 shares = shares if labels.ndim == 2 else shares / shares.sum(1, keepdim=True)
                 evaluation.outputs["probabilities"] = shares.numpy()
+                tested = shares.numpy()[parts.test], labels, parts.test, self._graph.names
+                evaluation.details.update(describe_mistakes(*tested))
         return evaluation
 
 

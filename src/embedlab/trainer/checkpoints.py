@@ -18,17 +18,19 @@ def to_arrays(tensors: Tensors) -> Arrays:
 class Checkpoints:
     """Holds each seed's course and the weights kept for it so far, and saves them now and then."""
 
-    def __init__(self, cohort: Cohort, seeds: range, workspace: Workspace, seconds: float) -> None:
+    def __init__(
+        self, cohort: Cohort, seeds: range, workspace: Workspace | None, seconds: float
+    ) -> None:
         self.cohort, self.seeds, self.workspace, self.seconds = cohort, seeds, workspace, seconds
         self.courses = [Course(seed) for seed in seeds]
         self.kept: list[Tensors] = [{} for _ in seeds]
-        if saved := workspace.load_checkpoint(seeds):
+        if saved := workspace and workspace.load_checkpoint(seeds):
             self._restore(saved)
         self.due = time.monotonic() + seconds
 
     def save_if_due(self) -> None:
         started = time.monotonic()
-        if started < self.due:
+        if started < self.due or self.workspace is None:
             return
         tensors = self.cohort.state() | {
             f"kept/{member}/{name}": tensor

@@ -39,7 +39,11 @@ class Job:
     optimizer: Optimizer | None
     schedule: Schedule
     split: Split
-    workspace: Workspace
+    workspace: Workspace | None  # None keeps nothing
+    announce: bool = True
+    on_epoch: Callable[[int, int, float], None] | None = None
+    """Gets the epoch, the most epochs, and the best monitored score so far, where lower is better.
+    It may raise, to abandon the job."""
 
 
 class Trainer:
@@ -66,14 +70,14 @@ class Trainer:
         self.checkpoint_seconds = checkpoint_seconds
         self.workers = workers or min(limits.cores(), torch.get_num_threads())
 
-    def fit(self, job: Job, seeds: Sequence[int], announce: bool = True) -> Iterator[Outcome]:
+    def fit(self, job: Job, seeds: Sequence[int]) -> Iterator[Outcome]:
         """Train and score each seed, and yield it when it is done."""
         with borrowed(self.device, self.workers):
             first = self._build(job, seeds[0])
-        if announce:
+        if job.announce:
             log.info(f"Model: {reporting.summarize(first)}, on {self.device}")
         small = first.footprint is not None and first.footprint < _SMALL
-        stack_size = self._stack_size(first) if small else 0
+        stack_size = self._stack_size(first)
         groups = _consecutive(seeds, stack_size or 1)
         ready = {seeds[0]: first}
         del first  # a large model must not outlive its own training
@@ -113,7 +117,13 @@ class Trainer:
             else Single(models[0], job.split, plan, self.device, partial(progress.reach, seeds[0]))
         )
         saved = Checkpoints(cohort, seeds, job.workspace, self.checkpoint_seconds)
-        self._loop(cohort, saved, progress.advance)
+
+        def on_epoch(course: Course) -> None:
+            progress.advance(course)
+            if job.on_epoch and course.scores:
+                job.on_epoch(course.epochs, self.epochs, course.scores[course.best_epoch - 1])
+
+        self._loop(cohort, saved, on_epoch)
         return [
             self._evaluate(models[0], job.split, course, weights)
             for course, weights in zip(saved.courses, saved.kept, strict=True)
@@ -127,7 +137,7 @@ class Trainer:
                     reporting.tensorboard(saved.workspace.log_folder(course.seed), course)
                 )
                 for course in courses
-                if self.tensorboard
+                if self.tensorboard and saved.workspace
             }
             for epoch in range(max(course.epochs for course in courses), self.epochs):
                 reseed(self.device, courses[0].seed, epoch + 1)
@@ -141,7 +151,7 @@ class Trainer:
                         weights = cohort.weights(member)
                         final = course.finished and len(courses) == 1
                         saved.kept[member] = weights if final else _copy(weights)
-                    if self.tensorboard:
+                    if loggers:
                         loggers[course.seed]()
                     on_epoch(course)
                 if all(course.finished for course in courses):
@@ -162,7 +172,7 @@ class Trainer:
     def _evaluate(self, model: Model, split: Split, course: Course, weights: Tensors) -> Outcome:
         started = time.perf_counter()
         model.load_state_dict(weights)
-        arrays = to_arrays(weights)
+        arrays = to_arrays(model.saved_weights(weights))
         # Extremes carry any NaN or infinity, and need no mask as large as the weights.
         if not all(np.isfinite([a.min(), a.max()]).all() for a in arrays.values() if a.size):
             raise UserError(
@@ -172,6 +182,7 @@ class Trainer:
         model.eval()
         with torch.no_grad():
             evaluation = split.evaluate(model)
+            evaluation.details.update(model.details())
             if (vectors := model.embeddings()) is not None:
                 evaluation.outputs["embeddings"] = vectors.detach().cpu().numpy()
         kept_epoch = course.best_epoch if self.keep == "best" else course.epochs
@@ -184,11 +195,11 @@ class Trainer:
         return job.build_model(job.split.train)
 
     def _stack_size(self, model: Model) -> int:
-        """How many seeds of this small model to train as one; 0 if they cannot be stacked."""
+        """How many seeds of this model to train as one; 0 if they cannot be stacked."""
         if self.device.type != "cuda" or not (isinstance(model, GradientModel) and model.stackable):
             return 0
         memory = torch.cuda.get_device_properties(self.device).total_memory
-        return max(1, min(_MOST_STACKED, memory // (128 * (model.footprint or 1))))
+        return min(_MOST_STACKED, memory // (64 * model.footprint)) if model.footprint else 0
 
 
 def _copy(weights: Tensors) -> Tensors:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -95,6 +95,13 @@ class Table:
     def text(self, column: int) -> pa.ChunkedArray:
         cells = self.columns[column]
         return cells if cells.type == pa.string() else cells.cast(pa.string()).fill_null("")
+
+    def take(self, rows: np.ndarray) -> "Table":
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, locate=lambda row: self.locate(int(rows[row])))
+
+    def holds(self, name: str) -> bool:
+        return any(pc.index(self.text(c), name).as_py() >= 0 for c in range(len(self.columns)))
 
     def names(self, column: int, role: str) -> pa.ChunkedArray:
         cells = self.text(column)

@@ -1,0 +1,6 @@
+_target_: embedlab.datasets.generated.Generated
+nodes: 10000
+edges: 100000
+classes: 10
+inside: 0.6
+features: 0

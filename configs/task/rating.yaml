@@ -1,0 +1,2 @@
+defaults: [link, _self_]
+_target_: embedlab.tasks.recommend.Rating

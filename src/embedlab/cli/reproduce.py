@@ -1,0 +1,33 @@
+"""Run a paper's table, and print our figures beside the published ones:
+
+  embedlab reproduce table=gcn_table2
+  embedlab reproduce table=planetoid runs=5 rows=SGC,GAT
+  embedlab reproduce table=my_table.yaml
+
+runs=N caps the repeats, and rows= picks rows by how their names start. Any other setting goes to
+every run. With the same output_dir, a table resumes.
+"""
+
+import argparse
+
+import embedlab
+from embedlab.config.compose import choices
+from embedlab.console import printable
+from embedlab.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="key=value")
+    parser.epilog = f"tables: {', '.join(choices('table'))}"
+
+
+def run(options: argparse.Namespace) -> None:
+    result = embedlab.reproduce(*options.overrides)
+    from embedlab.studies.render import plain
+
+    print(printable(result.table.title), plain(result.lines()), sep="\n\n")
+    for note in result.notes():
+        print(f"- {printable(note)}")
+    print(f"Took {result.seconds:.0f} s. Saved in {result.folder}")
+    if failed := sum(bool(cell.error) for cell in result.cells):
+        raise UserError(f"{failed} of {len(result.cells)} cells failed.")

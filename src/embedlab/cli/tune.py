@@ -1,0 +1,26 @@
+"""Search for a model's best settings on validation, then test the winner once:
+
+  embedlab tune model=gcn trials=50
+  embedlab tune model=gcn dataset=pubmed search=my_space.yaml final_runs=10
+
+Any other setting is as for train, and is held fixed. With the same output_dir, a search resumes,
+grows, or is shared between workers.
+"""
+
+import argparse
+
+import embedlab
+from embedlab.cli.train import print_metrics
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="key=value")
+
+
+def run(options: argparse.Namespace) -> None:
+    result = embedlab.tune(*options.overrides)
+    from embedlab.studies.render import plain
+
+    print(plain(result.table(top=10)), "\n\nThe winner, on fresh seeds:", sep="")
+    print_metrics(result.winner.metrics)
+    print(f"Train it with: embedlab train config={result.folder / 'best.yaml'}")

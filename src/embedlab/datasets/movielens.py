@@ -1,0 +1,115 @@
+"""GroupLens' MovieLens ratings (Harper and Konstan 2015), in each edition's layout."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from embedlab.console import log
+from embedlab.contracts.data import Dataset, Partition
+from embedlab.contracts.ratings import Ratings
+from embedlab.datasets.bundle import Bundle
+from embedlab.datasets.download import Remote, data_folder, has_digest, published_digest
+from embedlab.datasets.rating_tables import ItemTable, ratings_from_table
+from embedlab.datasets.tables.read import parse_table
+from embedlab.datasets.tables.table import Reading, Table, TableFormat
+from embedlab.datasets.text_files import decode
+from embedlab.errors import UserError
+
+_SOURCE = "https://files.grouplens.org/datasets/movielens"
+_ARCHIVE_MD5 = {
+    "ml-100k": "0e33842e24a9c977be4e0107933c0723",
+    "ml-1m": "c4d9eecfca2ab87c1945afe126590906",
+    "ml-25m": "6b51fb2759a8657d3bfcbfc42b592ada",
+}
+_GENRES_100K = (
+    "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
+    "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
+)
+
+
+@dataclass(frozen=True)
+class MovieLens(Dataset):
+    kind = "ratings"
+
+    name: Literal["ml-latest-small", "ml-100k", "ml-1m", "ml-25m"]
+    path: Path | None
+    fold: Literal["u1", "u2", "u3", "u4", "u5", "ua", "ub"] | None
+    accept_new_edition: bool
+
+    def load(self) -> Ratings:
+        path = self.path or self._fetch()
+        bundle = Bundle(path.parent if path.is_file() and path.suffix.lower() != ".zip" else path)
+        if self.path is None and self.name == "ml-latest-small":
+            self._check_edition(bundle)
+
+        def table(name: str, delimiter: str | None = None) -> Table:
+            """The old editions have a delimiter of their own, no header, and Latin-1."""
+            if name not in bundle.names:
+                raise UserError(f"{bundle.path} has no {name}. For any table, use dataset=ratings.")
+            settled = TableFormat(delimiter, False) if delimiter else TableFormat()
+            text = decode(bundle.read(name), name, "latin-1" if delimiter else None)
+            headings = "userid", "movieid", "rating", "title", "genres"
+            return parse_table(text, name, Reading(headings, settled))
+
+        if "u.data" in bundle.names:
+            ratings = ratings_from_table(table("u.data", "\t"), _items_100k(table("u.item", "|")))
+            if self.fold:
+                ratings = _with_test_rows(ratings, table(f"{self.fold}.test", "\t"))
+        elif self.fold:
+            raise UserError("Only ml-100k has the fixed splits that dataset.fold names.")
+        else:
+            ending, delimiter = ("dat", "::") if "ratings.dat" in bundle.names else ("csv", None)
+            items = ItemTable.from_table(table(f"movies.{ending}", delimiter))
+            ratings = ratings_from_table(table(f"ratings.{ending}", delimiter), items)
+        return replace(ratings, relation=("user", "rates", "movie"))
+
+    def _fetch(self) -> Path:
+        if (unpacked := data_folder() / self.name).is_dir():
+            return unpacked
+        md5 = _ARCHIVE_MD5.get(self.name)
+        check = has_digest(md5, "md5") if md5 else _holds_ratings
+        return Remote(f"{self.name}.zip", f"{_SOURCE}/{self.name}.zip", check).fetch()
+
+    def _check_edition(self, bundle: Bundle) -> None:
+        """GroupLens publishes each new "latest" edition at the same address."""
+        if all(
+            hashlib.sha256(bundle.read(name)).hexdigest() == published_digest(f"{self.name}/{name}")
+            for name in ("ratings.csv", "movies.csv")
+        ):
+            return
+        if not self.accept_new_edition:
+            raise UserError(
+                f"{bundle.path} is not the 2018 edition: it is newer, or damaged. Results on it "
+                "differ from the published ones. To use it, give dataset.accept_new_edition=true."
+            )
+        log.warning(f"{bundle.path} is not the 2018 edition")
+
+
+def _holds_ratings(path: Path) -> bool:
+    try:
+        bundle = Bundle(path)
+        return all(
+            name in bundle.names and bundle.read(name) for name in ("ratings.csv", "movies.csv")
+        )
+    except UserError:
+        return False
+
+
+def _items_100k(table: Table) -> ItemTable:
+    genres = np.array(_GENRES_100K.split())
+    if len(table.columns) != 5 + len(genres):
+        raise UserError(f"{table.name} must have {5 + len(genres)} columns, as in ml-100k.")
+    flags = np.stack([table.numbers(5 + place, "genre flag") for place in range(len(genres))], 1)
+    tags = [genres[row > 0].tolist() for row in flags]
+    return ItemTable(table.name, table.names(0, "item"), table.text(1).to_pylist(), tags)
+
+
+def _with_test_rows(ratings: Ratings, test: Table) -> Ratings:
+    held = set(zip(test.text(0).to_pylist(), test.text(1).to_pylist(), strict=True))
+    pairs = zip(ratings.user, ratings.item, strict=True)
+    is_test = np.array([(ratings.users[user], ratings.items[item]) in held for user, item in pairs])
+    train, test_rows = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    return replace(ratings, partition=Partition(train, train[:0], test_rows))

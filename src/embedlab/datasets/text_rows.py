@@ -1,0 +1,93 @@
+"""Labelled texts as they are read, and the layouts that are folders."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from embedlab.console import log
+from embedlab.contracts.data import UNLABELLED, Partition
+from embedlab.contracts.texts import Texts
+from embedlab.datasets.assemble import report
+from embedlab.datasets.text_files import decode, read_bytes, read_text
+from embedlab.errors import UserError
+
+_PART_FOLDERS = {"train": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
+
+
+class Rows(NamedTuple):
+    """Texts, their labels ("" for none), and for each its part: 0 train, 1 val, 2 test."""
+
+    texts: list[str]
+    labels: list[str]
+    parts: list[int] | None = None
+
+
+def join(sources: Iterable[tuple[int, Rows]]) -> Rows:
+    joined = Rows([], [], parts := [])
+    for part, rows in sources:
+        joined.texts.extend(rows.texts)
+        joined.labels.extend(rows.labels)
+        parts.extend(rows.parts if part == 0 and rows.parts else [part] * len(rows.texts))
+    return joined
+
+
+def to_texts(rows: Rows, origin: object) -> Texts:
+    classes = sorted(set(rows.labels) - {""})
+    if all(name.isdecimal() for name in classes):
+        classes.sort(key=int)
+    numbers = {name: number for number, name in enumerate(classes)}
+    labels = np.array([numbers.get(label, UNLABELLED) for label in rows.labels], np.int64)
+    report(origin, (labels == UNLABELLED).sum(), "text", "without a label not used")
+    report(origin, rows.texts.count(""), "empty text", "kept")
+    log.info(f"{origin}: classes {', '.join(classes[:12])}{', ...' * (len(classes) > 12)}")
+    partition = None
+    if rows.parts and any(rows.parts):
+        parts = np.where(labels == UNLABELLED, -1, rows.parts)
+        partition = Partition(*(np.flatnonzero(parts == part) for part in range(3)))
+        if unseen := set(labels[parts > 0]) - set(labels[parts == 0]):
+            raise UserError(f"{origin}: no training text has the label '{classes[min(unseen)]}'.")
+    return Texts(rows.texts, labels, classes, partition)
+
+
+def lines_of(text: str) -> list[str]:
+    """Split at LF alone, since `splitlines` would also split at characters within a text."""
+    return [line.strip() for line in text.rstrip().split("\n")]
+
+
+def read_folder(path: Path, encoding: str | None) -> Rows:
+    """A folder a class with a file a text, or a file a class with a line a text."""
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    folders = {entry.name: entry for entry in entries if entry.is_dir()}
+    if "train" in folders:
+        parts = [(_PART_FOLDERS[name], folders[name]) for name in folders if name in _PART_FOLDERS]
+        return join((part, read_folder(folder, encoding)) for part, folder in sorted(parts))
+    if folders.pop("unsup", None):
+        log.info(f"{path.name}: unsup holds unlabelled texts, so it is no class")
+    if folders:
+        files = [f for d in folders.values() for f in sorted(d.rglob("[!.]*")) if f.is_file()]
+        labels = [file.relative_to(path).parts[0] for file in files]
+        return Rows(decode_each(list(map(read_bytes, files)), path, encoding), labels)
+
+    files = [f for f in entries if f.is_file() and not re.match(r"(?i)readme|licen[cs]e", f.name)]
+    by_suffix = len({file.stem for file in files}) == 1  # reviews.pos and reviews.neg
+    rows = Rows([], [])
+    for file in files:
+        texts = list(filter(None, lines_of(read_text(file, encoding))))
+        rows.texts.extend(texts)
+        rows.labels.extend([file.suffix[1:] if by_suffix else file.stem] * len(texts))
+    return rows
+
+
+def decode_each(contents: list[bytes], origin: object, encoding: str | None) -> list[str]:
+    """Short files say little about their encoding, so those without a mark are judged together."""
+    marks = b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"
+    alone = [content.startswith(marks) or b"\0" in content for content in contents]
+    plain = (content for content, own in zip(contents, alone, strict=True) if not own)
+    together = iter(decode(b"\n\x1e\n".join(plain), origin, encoding).split("\n\x1e\n"))
+    return [
+        (decode(content, origin, encoding) if own else next(together)).strip()
+        for content, own in zip(contents, alone, strict=True)
+    ]

@@ -1,0 +1,140 @@
+"""From texts to weighted bags of features, by a vocabulary that is saved with the weights."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from embedlab.contracts.model import Tensors
+from embedlab.kernels.bags import unit_weights
+from embedlab.kernels.ngrams import Bags, Vocabulary
+from embedlab.kernels.tokens import Tokens, tokenize
+
+Pooling = Literal["mean", "sum", "weighted"]
+
+
+@dataclass(frozen=True)
+class TextSettings:
+    ngrams: int
+    min_count: int
+    max_vocabulary: int | None
+    max_tokens: int | None
+    pad: bool
+    punctuation: bool
+    distinct: bool
+    pooling: Pooling
+    smoothing: float
+
+
+class Batch(NamedTuple):
+    """The arguments of an `nn.EmbeddingBag` that sums."""
+
+    ids: Tensor
+    offsets: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, matrix: csr_array, device: torch.device) -> "Batch":
+        ids, offsets = (torch.as_tensor(a, device=device) for a in (matrix.indices, matrix.indptr))
+        return cls(ids, offsets, torch.as_tensor(matrix.data, device=device))
+
+
+@dataclass
+class TextFeatures:
+    """With `pad`, two more features follow the vocabulary: an unknown word, and padding."""
+
+    settings: TextSettings
+    vocabulary: Vocabulary
+    words: list[str]
+    weights: np.ndarray  # of each feature, under weighted pooling
+
+    @classmethod
+    def fit(
+        cls, settings: TextSettings, texts: list[str], labels: np.ndarray, classes: int
+    ) -> tuple["TextFeatures", csr_array]:
+        """The features of the training texts, and those texts as a matrix."""
+        tokens = tokenize(texts, settings.punctuation, settings.max_tokens)
+        # In a handful of texts, even a word that occurs once is all that there is to go by.
+        min_count = min(settings.min_count, 1 + len(texts) // 1000)
+        vocabulary, words, found = Vocabulary.fit(
+            tokens, settings.ngrams, min_count, settings.max_vocabulary
+        )
+        features = cls(settings, vocabulary, words, np.empty(0, np.float32))
+        bags = features._bags(tokens, found)
+        if settings.pooling == "weighted":
+            features.weights = _log_count_ratios(
+                bags, labels, classes, features.size, settings.smoothing
+            )
+        return features, features._matrix(bags)
+
+    @property
+    def size(self) -> int:
+        return int(self.vocabulary.bounds[-1]) + 2 * self.settings.pad
+
+    def __call__(self, texts: list[str]) -> csr_array:
+        """[texts, features]. A row times the embedding table is that text's pooled vector."""
+        tokens = tokenize(texts, self.settings.punctuation, self.settings.max_tokens)
+        return self._matrix(self._bags(tokens, self.vocabulary.features(tokens)))
+
+    def spell(self, feature: int) -> str:
+        if (extra := feature - int(self.vocabulary.bounds[-1])) >= 0:
+            return ("[unknown]", "[padding]")[extra]
+        return " ".join(self.words[word] for word in self.vocabulary.words_of(feature))
+
+    def state(self) -> Tensors:
+        arrays = {f"ngrams.{n}": keys for n, keys in enumerate(self.vocabulary.levels, 1)}
+        words = np.frombuffer(bytearray("\n".join(self.words).encode()), np.uint8)
+        arrays |= {"words": words, "weights": self.weights}
+        return {f"features.{name}": torch.from_numpy(array) for name, array in arrays.items()}
+
+    @classmethod
+    def from_state(cls, settings: TextSettings, state: Tensors) -> "TextFeatures":
+        levels = [state[f"features.ngrams.{n + 1}"].numpy() for n in range(settings.ngrams)]
+        words = state["features.words"].numpy().tobytes().decode().split("\n")[: len(levels[0])]
+        features = cls(settings, Vocabulary(levels), words, state["features.weights"].numpy())
+        if settings.pooling == "weighted" and len(features.weights) != features.size:
+            raise RuntimeError("the vocabulary and its weights differ in length")
+        return features
+
+    def _bags(self, tokens: Tokens, found: np.ndarray) -> Bags:
+        bags = self.vocabulary.bags(tokens, found, self.settings.distinct)
+        if not self.settings.pad:
+            return bags
+        lengths = np.diff(tokens.offsets)
+        unknown = np.diff(np.append(0, np.cumsum(found[0] < 0))[tokens.offsets])
+        counts = np.stack([unknown, (self.settings.max_tokens or 0) - lengths], 1).clip(0)
+        extra = np.repeat(np.tile([self.size - 2, self.size - 1], len(counts)), counts.ravel())
+        ids = np.insert(bags.ids, np.repeat(bags.offsets[1:], counts.sum(1)), extra)
+        return Bags(ids, bags.offsets + np.append(0, counts.sum(1).cumsum()))
+
+    def _matrix(self, bags: Bags) -> csr_array:
+        lengths = np.diff(bags.offsets)
+        if self.settings.pooling == "weighted":
+            values = np.empty(len(bags.ids), np.float32)
+            unit_weights(*bags, self.weights, values)
+        else:
+            divisors = lengths.clip(1) if self.settings.pooling == "mean" else np.ones(len(lengths))
+            values = np.repeat((1 / divisors).astype(np.float32), lengths)
+        offsets = bags.offsets.astype(np.int32 if len(values) < 2**31 else np.int64)
+        return csr_array((values, bags.ids, offsets), shape=(len(lengths), max(self.size, 1)))
+
+
+def _log_count_ratios(
+    bags: Bags, labels: np.ndarray, classes: int, size: int, smoothing: float
+) -> np.ndarray:
+    """Wang and Manning 2012: how much likelier a feature is in a class than in the others.
+
+    With more than two classes, it is the class for which that is largest.
+    """
+    matrix = csr_array((np.ones(len(bags.ids), bool), *bags), shape=(len(labels), max(size, 1)))
+    everywhere = np.bincount(bags.ids, minlength=size).astype(np.float32)
+    ratios = np.zeros(size, np.float32)
+    for label in range(classes if classes > 2 else 1) if size else ():
+        inside = np.bincount(matrix[labels == label].indices, minlength=size).astype(np.float32)
+        inside, outside = inside + smoothing, everywhere - inside + smoothing
+        ratio = np.log(inside / outside * (outside.sum() / inside.sum()))
+        ratios = np.maximum(ratios, ratio if classes > 2 else np.abs(ratio))
+    return ratios

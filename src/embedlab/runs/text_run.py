@@ -1,0 +1,51 @@
+"""Queries on a text model's run."""
+
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from embedlab.errors import UserError
+from embedlab.runs.run import Answer, Inputs, Run, as_texts
+
+_BATCH = 4096
+
+
+class TextRun(Run):
+    """`names` are the words of the vocabulary."""
+
+    @property
+    def names(self) -> list[str]:
+        return self.details["words"]
+
+    def row(self, name: str) -> int:
+        return super().row(unicodedata.normalize("NFKC", name).lower())
+
+    def predictions(
+        self, inputs: Inputs = None, top: int | None = None, explain: bool = False
+    ) -> Iterator[Answer]:
+        """`input`, `label` and `probability` for each text, which are read as they are needed.
+
+        With `explain`, `ngrams` lists those that weighed most for the label, or against it.
+        """
+        if inputs is None:
+            raise UserError("Give a text to classify, or --file.")
+        texts = as_texts(inputs)
+        while batch := list(islice(texts, _BATCH)):
+            probabilities = self._model.logits(batch).softmax(1).numpy()
+            for text, shares in zip(batch, probabilities, strict=True):
+                for answer in self._labels(text, shares, top):
+                    if explain:
+                        label = self.classes.index(answer["label"])
+                        answer["ngrams"] = self._model.explain(text, label)
+                    yield answer
+
+    @cached_property
+    def _model(self) -> Any:
+        from embedlab.contracts.texts import TrainingTexts
+
+        nothing = TrainingTexts([], np.empty(0, np.int64), len(self.classes))
+        return self.revive(self.config, nothing, self.weights)

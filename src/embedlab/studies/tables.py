@@ -1,0 +1,239 @@
+"""`reproduce`: a paper's table, with our figure beside each published one."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from embedlab import atomic, pipeline
+from embedlab.config import compose as configs
+from embedlab.config.build import checked
+from embedlab.console import silenced
+from embedlab.contracts.results import badness
+from embedlab.contracts.values import Count, NonNegative
+from embedlab.errors import UserError
+from embedlab.runs import files
+from embedlab.runs.writer import summarize
+from embedlab.studies import render
+from embedlab.studies.study import LOADED, Study
+
+_STATISTICS = ("nodes", "edges", "classes", "features", "label_rate")
+
+
+class Line(Struct, forbid_unknown_fields=True):
+    """A row or a column. A cell has the table's overrides, then its column's and its row's."""
+
+    overrides: list[str] = []
+    metric: str | None = None
+
+
+class Row(Line):
+    published: list[float | None] = []  # by column
+    cells: dict[str, list[str]] = {}  # further overrides, by column
+    quoted: bool = False  # other work, which we do not run
+    cause: str | None = None  # why it misses
+
+
+class TableFile(Struct, forbid_unknown_fields=True):
+    title: str
+    columns: dict[str, Line]
+    rows: dict[str, Row]
+    overrides: list[str] = []
+    metric: str = "accuracy"
+    tolerance: NonNegative = 0.01
+    notes: list[str] = []
+    figure: Literal["linear", "log"] | None = None  # draw a line a row, over numeric columns
+    x_label: str = ""
+
+    def __post_init__(self) -> None:
+        for name, row in self.rows.items():
+            if len(row.published) not in (0, len(self.columns)):
+                raise ValueError(f"'{name}' needs one published figure, or null, for each column")
+            if unknown := row.cells.keys() - self.columns.keys():
+                raise ValueError(f"'{name}' names a column '{min(unknown)}' that is not there")
+
+
+@dataclass
+class Cell:
+    row: str
+    column: str
+    metric: str
+    published: float | None
+    overrides: list[str] | None  # None for a quoted row
+    ours: float | None = None
+    std: float | None = None
+    runs: int | None = None
+    miss: bool = False
+    error: str | None = None
+
+    def spell(self, value: float | None, sign: str = "") -> str:
+        if value is None:
+            return ""
+        if self.metric in _STATISTICS:
+            return f"{value:{sign},.{3 if self.metric == 'label_rate' else 0}f}"
+        if self.metric == "seconds_per_epoch":
+            return f"{value:{sign}.3g}"
+        return (
+            f"{value:{sign}.3f}" if self.metric in ("rmse", "mae") else f"{100 * value:{sign}.1f}"
+        )
+
+    def result(self) -> str:
+        spread = f" ± {self.spell(self.std)}" if self.runs and self.runs > 1 else ""
+        return "failed" if self.error else self.spell(self.ours) + spread
+
+    def difference(self) -> str:
+        if self.ours is None or self.published is None:
+            return "quoted" if self.overrides is None else ""
+        return self.spell(self.ours - self.published, "+") + " MISS" * self.miss
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    folder: Path
+    table: TableFile
+    cells: list[Cell]
+    seconds: float
+
+    def lines(self) -> list[list[str]]:
+        """A line a cell."""
+        return [["row", "column", "published", "ours", "runs", "difference"]] + [
+            [c.row, c.column, c.spell(c.published), c.result(), str(c.runs or ""), c.difference()]
+            for c in self.cells
+        ]
+
+    def grid(self) -> list[list[str]]:
+        """The paper's own layout."""
+        rows: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            rows.setdefault(cell.row, []).append(cell)
+        lines = [["", *self.table.columns, "runs"]]
+        for name, cells in rows.items():
+            texts = []
+            for cell in cells:
+                published = cell.spell(cell.published)
+                beside = f" ({published}, {cell.difference()})" if published else ""
+                texts.append(published if cell.overrides is None else cell.result() + beside)
+            counts = dict.fromkeys(str(cell.runs) for cell in cells if cell.runs)
+            lines.append(
+                [name, *texts, "quoted" if self.table.rows[name].quoted else "/".join(counts)]
+            )
+        return lines
+
+    def notes(self) -> list[str]:
+        missed = dict.fromkeys(cell.row for cell in self.cells if cell.miss)
+        causes = [
+            f"{row}: {self.table.rows[row].cause}" for row in missed if self.table.rows[row].cause
+        ]
+        failed = [f"Failed: {c.row}, {c.column}: {c.error}" for c in self.cells if c.error]
+        return [*self.table.notes, *causes, *failed]
+
+    def write(self) -> None:
+        columns = "row", "column", "published", "ours", "std", "runs"
+        lines = [columns, *([getattr(cell, name) for name in columns] for cell in self.cells)]
+        render.write_csv(self.folder / "table.csv", lines)
+        title = render.markdown_text(self.table.title)
+        notes = "".join(f"\n- {render.markdown_text(note)}" for note in self.notes())
+        key = "In brackets: the published figure, and the difference.\n\n"
+        text = f"## {title}\n\n{key}{render.markdown(self.grid())}{notes}\n"
+        atomic.write(self.folder / "table.md", text.encode())
+        atomic.write(self.folder / "table.tex", render.latex(self.grid()).encode())
+
+
+def reproduce(overrides: Sequence[str]) -> Reproduction:
+    started = time.perf_counter()
+    study, overrides = Study.from_overrides("table", overrides)
+    own, overrides = configs.take(overrides, "table", "rows")
+    if "table" not in own:
+        raise UserError(
+            f"Give table=NAME, or a file. There are: {', '.join(configs.choices('table'))}."
+        )
+    table = checked(configs.read_named("table", own["table"]), TableFile, f"table={own['table']}")
+    wanted = own["rows"].split(",") if "rows" in own else [""]
+    cells = [c for c in _cells(table, overrides) if any(map(c.row.startswith, wanted))]
+    if not cells:
+        raise UserError(
+            f"No row starts with rows={own['rows']}. There are: {'; '.join(table.rows)}."
+        )
+
+    trained = [c for c in cells if c.overrides is not None and c.metric not in _STATISTICS]
+    if any(cell.metric == "seconds_per_epoch" for cell in trained):  # nothing may run beside these
+        errors = [study.run([cell.overrides or []])[0] for cell in trained]
+    else:
+        errors = study.run([cell.overrides or [] for cell in trained])
+    for cell, error in zip(trained, errors, strict=True):
+        cell.error = error
+    for cell in cells:
+        if cell.overrides is not None and not cell.error:
+            try:
+                _measure(cell, cell.overrides, study, table.tolerance)
+            except UserError as error:
+                cell.error = str(error)
+
+    result = Reproduction(study.folder, table, cells, time.perf_counter() - started)
+    about = {"title": table.title, "figure": table.figure, "x_label": table.x_label}
+    study.save(**about, cells=list(map(asdict, cells)), grid=result.grid(), notes=result.notes())
+    result.write()
+    return result
+
+
+def _cells(table: TableFile, overrides: list[str]) -> Iterator[Cell]:
+    for name, row in table.rows.items():
+        for place, (heading, column) in enumerate(table.columns.items()):
+            own = [*table.overrides, *column.overrides, *row.overrides, *row.cells.get(heading, [])]
+            metric = row.metric or column.metric or table.metric
+            published = row.published[place] if row.published else None
+            yield Cell(
+                name, heading, metric, published, None if row.quoted else _shortened(own, overrides)
+            )
+
+
+def _shortened(own: list[str], given: list[str]) -> list[str]:
+    """The user's `runs=N` caps a cell's repeats, whether those are seeds or random splits."""
+    limit, given = configs.take(given, "runs")
+    settings = dict(map(configs.split_override, own))
+    capped = []
+    if limit:
+        most = checked(
+            int(limit["runs"]) if limit["runs"].isdecimal() else limit["runs"], Count, "runs"
+        )
+        repeats = ["runs"] + ["task.splits"] * (settings.get("task.split") != "folds")
+        capped = [f"{key}={most}" for key in repeats if int(settings.get(key, 1)) > most]
+    return [*own, *capped, *given]
+
+
+def _measure(cell: Cell, overrides: list[str], study: Study, tolerance: float) -> None:
+    if cell.metric in _STATISTICS:
+        with silenced():
+            cell.ours = _statistic(pipeline.load_data(overrides, LOADED).data, cell.metric)
+        cell.miss = cell.published is not None and cell.spell(cell.ours) != cell.spell(
+            cell.published
+        )
+        return
+    folder = study.folder_of(overrides)
+    if cell.metric == "seconds_per_epoch":
+        seeds = files.read_json(folder / files.HISTORY, list)
+        times = [seed["seconds"]["fit"] / len(seed["history"]["loss"]) for seed in seeds]
+        summary = summarize([{"time": times}])["time"]
+    else:
+        part, _, metric = cell.metric.rpartition(".")
+        scores = files.read_json(folder / files.METRICS, dict).get(part or "test", {})
+        if (summary := scores.get(metric)) is None:
+            raise UserError(f"its run has no {cell.metric}, only: {', '.join(scores) or 'nothing'}")
+    cell.ours, cell.std, cell.runs = summary["mean"], summary["std"], len(summary["values"])
+    if cell.published is not None:
+        cell.miss = badness(cell.metric, summary["mean"] - cell.published) > tolerance + 1e-9
+
+
+def _statistic(graph: Any, name: str) -> float:
+    if graph.kind != "graph":
+        raise UserError(f"only graphs have the statistic {name}")
+    return {
+        "nodes": len(graph.names),
+        "edges": graph.edges,
+        "classes": len(graph.classes),
+        "features": 0 if graph.features is None else graph.features.shape[1],
+        "label_rate": len(graph.partition.train if graph.partition else ()) / len(graph.names),
+    }[name]

@@ -1,0 +1,167 @@
+"""A search's trials, in a journal on disk that any number of workers can share."""
+
+import statistics
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import optuna
+from filelock import FileLock, Timeout
+from msgspec import Struct
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import TrialState
+
+from embedlab import pipeline
+from embedlab.config.compose import as_overrides, compose, leaves
+from embedlab.contracts.results import badness
+from embedlab.errors import UserError
+from embedlab.studies.study import LOADED
+
+
+class Interval(Struct, forbid_unknown_fields=True):
+    """Of whole numbers if both ends are."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must be at most high, and above 0 with log")
+
+
+Space = dict[str, Interval | list[str | int | float | bool | None]]
+
+
+class _JournalLock:
+    """Optuna's own lock is a file that outlives a killed worker. The system releases this one."""
+
+    def __init__(self, path: Path) -> None:
+        self.lock = FileLock(path)
+
+    def acquire(self) -> bool:
+        self.lock.acquire(poll_interval=0.002)
+        return True
+
+    def release(self) -> None:
+        self.lock.release()
+
+
+@dataclass(frozen=True)
+class Trials:
+    folder: Path
+    overrides: list[str]
+    space: Space
+    total: int
+
+    def open(self) -> optuna.Study:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        (self.folder / "locks").mkdir(exist_ok=True)
+        path, lock = self.folder / "trials.journal", _JournalLock(self.folder / "locks/journal")
+        with lock.lock:  # a kill can leave half a line, which later lines must not be joined to
+            if path.exists() and not (content := path.read_bytes()).endswith(b"\n"):
+                with path.open("rb+") as file:
+                    file.truncate(content.rfind(b"\n") + 1)
+        return optuna.create_study(
+            storage=JournalStorage(JournalFileBackend(str(path), lock)),  # type: ignore[arg-type]
+            study_name="search",
+            load_if_exists=True,
+            pruner=optuna.pruners.MedianPruner(),
+        )
+
+    def work(self, threads: int | None) -> None:
+        """Run trials until the study has enough of them."""
+        study, config = self.open(), compose(self.overrides)
+        shared = [] if threads is None else [f"trainer.workers={threads}"]
+        while claimed := self._claim(study, config):
+            trial, lock = claimed
+            try:
+                self._run(study, trial, [*shared, *self.overrides, *as_overrides(trial.params)])
+            finally:
+                lock.release()
+
+    def wait(self) -> None:
+        """For the trials of other processes, taking over any that they drop."""
+        study = self.open()
+        while study.get_trials(False, [TrialState.RUNNING]):
+            time.sleep(0.2)
+            self.work(None)
+
+    def _claim(
+        self, study: optuna.Study, config: dict[str, Any]
+    ) -> tuple[optuna.Trial, FileLock] | None:
+        """A running trial holds a lock. One whose lock is free was killed, and is tried again."""
+        with FileLock(self.folder / "locks/claim"):
+            for other in study.get_trials(False, [TrialState.RUNNING]):
+                try:
+                    with self._lock(other.number).acquire(blocking=False):
+                        self._retire(study, other.number)
+                except Timeout:
+                    continue
+            trials = study.get_trials(False)
+            counted = [
+                t for t in trials if t.state != TrialState.WAITING and "killed" not in t.user_attrs
+            ]
+            if len(counted) >= self.total:
+                return None
+            if not trials:
+                study.enqueue_trial(self._defaults(config))
+            seed = (config["seed"] * 1_000_003 + len(trials)) % 2**32
+            study.sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
+            trial = study.ask()
+            lock = self._lock(trial.number)
+            lock.acquire()
+            for key, values in self.space.items():
+                if isinstance(values, list):
+                    trial.suggest_categorical(key, values)
+                elif isinstance(values.low, int) and isinstance(values.high, int):
+                    trial.suggest_int(key, values.low, values.high, log=values.log)
+                else:
+                    trial.suggest_float(key, values.low, values.high, log=values.log)
+            return trial, lock
+
+    def _retire(self, study: optuna.Study, number: int) -> None:
+        trial = study.get_trials(False)[number]
+        if trial.state == TrialState.RUNNING:  # else it finished while we took its lock
+            optuna.Trial(study, trial._trial_id).set_user_attr("killed", True)
+            study.tell(number, state=TrialState.FAIL)
+            study.enqueue_trial(trial.params)
+
+    def _lock(self, number: int) -> FileLock:
+        return FileLock(self.folder / f"locks/trial{number}")
+
+    def _defaults(self, config: dict[str, Any]) -> dict[str, Any]:
+        """The first trial is the config as it stands, as far as that lies in the space."""
+
+        def inside(value: Any, values: Interval | list[Any]) -> bool:
+            if isinstance(values, list):
+                return value in values
+            return isinstance(value, int | float) and values.low <= value <= values.high
+
+        return {k: v for k, v in leaves(config) if k in self.space and inside(v, self.space[k])}
+
+    def _run(self, study: optuna.Study, trial: optuna.Trial, overrides: list[str]) -> None:
+        reports: set[int] = set()
+
+        def on_epoch(epoch: int, epochs: int, best: float) -> None:
+            # At each eighth of the way after the first, once: early curves say little.
+            eighth = 8 * epoch // epochs
+            if 2 <= eighth < 8 and eighth not in reports:
+                reports.add(eighth)
+                trial.report(best, eighth)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+
+        try:
+            scores = pipeline.validate(overrides, LOADED, on_epoch)
+        except optuna.TrialPruned:
+            study.tell(trial, state=TrialState.PRUNED)
+        except UserError as error:
+            trial.set_user_attr("error", str(error))
+            study.tell(trial, state=TrialState.FAIL)
+        else:
+            metric, values = next(iter(scores.items()))
+            trial.set_user_attr("metric", metric)
+            trial.set_user_attr("score", statistics.fmean(values))
+            study.tell(trial, badness(metric, statistics.fmean(values)))
