@@ -16,6 +16,7 @@ model:
   distinct: true # an n-gram counts once in a text
   pooling: weighted # by naive-Bayes log-count ratios, at unit length; or mean, sum
   smoothing: 1.0 # added to the counts in those ratios
+  ending: 0.0 # extra weight for the last 30 or so tokens, under weighted pooling
   hidden: null # units of a ReLU layer in the head
   bias: true
   table_init: 0.01 # uniform within plus or minus this
@@ -25,7 +26,7 @@ model:
   balanced_sample: null # train on this many texts, as many from each class
   batch_size: null # null: up to 128, for at least 100 steps an epoch
   lr: 0.001 # of the optimizer
-  table_lr: 2.0 # of plain SGD on the table's rows; null: the optimizer has the table too
+  table_lr: 3.0 # of plain SGD on the table's rows; null: the optimizer has the table too
   weight_decay: 0.0
 
 trainer:

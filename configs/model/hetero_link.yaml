@@ -9,17 +9,17 @@ model:
   dim: 64
   raters: 8 # about how many of an item's users send it messages
   init: 0.1 # the deviation of the starting vectors
-  hidden_share: 0.3 # of a user's edges, in each step
+  hidden_share: 0.5 # of a user's edges, in each step
   batch_size: 128 # users
   steps: 100 # the fewest in an epoch
   temperature: 0.22 # this and the next three are for task=link
   negatives: 1500 # items in the sampled softmax
   session_window: 3 # with times: ratings this many apart count as related
-  session_weight: 1.0
+  session_weight: 1.5
   lr: 0.015
-  weight_decay: 0.0
+  weight_decay: 1.0e-5
 
 trainer:
   monitor: ndcg@20
-  epochs: 3
+  epochs: 4
   early_stopping: null

@@ -3,18 +3,18 @@
 import numpy as np
 
 from embedlab.kernels.jit import kernel
+from embedlab.kernels.ngrams import Bags
 from embedlab.kernels.simd import prefetch
 
 
 @kernel
-def unit_weights(
-    ids: np.ndarray, offsets: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
-    """Each feature's weight, scaled so that a bag's squares sum to one."""
+def unit_weights(bags: Bags, weights: np.ndarray, emphasis: np.ndarray, out: np.ndarray) -> None:
+    """Each feature's weight times its place's emphasis, scaled so a bag's squares sum to one."""
+    ids, offsets, from_end = bags
     for bag in range(len(offsets) - 1):
         squares = 1e-30
         for place in range(offsets[bag], offsets[bag + 1]):
-            out[place] = weight = weights[np.uint32(ids[place])]
+            out[place] = weight = weights[np.uint32(ids[place])] * emphasis[from_end[place]]
             squares += weight * weight
         scale = np.float32(squares**-0.5)
         for place in range(offsets[bag], offsets[bag + 1]):

@@ -24,6 +24,7 @@ class Bags(NamedTuple):
 
     ids: np.ndarray
     offsets: np.ndarray
+    from_end: np.ndarray  # how many tokens before its text's end each last starts; at most 255
 
 
 class Numbering:
@@ -83,8 +84,9 @@ class Vocabulary:
     def bags(self, tokens: Tokens, found: np.ndarray, distinct: bool) -> Bags:
         ids, offsets = np.empty(found.size, np.int32), np.zeros_like(tokens.offsets)
         last_text = np.full(self.bounds[-1] if distinct else 0, ABSENT, np.int32)
-        _collect(found, tokens.offsets, self.bounds, last_text, ids, offsets)
-        return Bags(ids[: offsets[-1]], offsets)
+        from_end = np.empty(found.size, np.uint8)
+        _collect(found, tokens.offsets, self.bounds, last_text, Bags(ids, offsets, from_end))
+        return Bags(ids[: offsets[-1]], offsets, from_end[: offsets[-1]])
 
     def words_of(self, feature: int) -> list[int]:
         level = int(np.searchsorted(self.bounds, feature, side="right")) - 1
@@ -171,15 +173,17 @@ def _collect(
     token_offsets: np.ndarray,
     bounds: np.ndarray,
     last_text: np.ndarray,
-    ids: np.ndarray,
-    offsets: np.ndarray,
+    bags: Bags,
 ) -> None:
+    ids, offsets, from_end = bags
     size = 0
     for text in range(len(offsets) - 1):
+        end = token_offsets[text + 1]
         for level in range(len(found)):
-            for place in range(token_offsets[text], token_offsets[text + 1]):
+            for place in range(end - 1, token_offsets[text] - 1, -1):
                 if found[level, place] >= 0:
                     feature = ids[size] = bounds[level] + found[level, place]
+                    from_end[size] = min(end - place, 255)
                     if len(last_text):
                         size += last_text[feature] != text
                         last_text[feature] = text

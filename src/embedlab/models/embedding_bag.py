@@ -45,6 +45,7 @@ class BagClassifier(GradientModel):
         distinct: bool,
         pooling: Pooling,
         smoothing: Positive,
+        ending: NonNegative,
         hidden: Count | None,
         bias: bool,
         table_init: NonNegative,
@@ -71,6 +72,7 @@ class BagClassifier(GradientModel):
             distinct,
             pooling,
             smoothing,
+            ending,
         )
         rows = _balanced(data, balanced_sample)
         self.labels = data.labels[rows]

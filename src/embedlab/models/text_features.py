@@ -15,6 +15,9 @@ from embedlab.kernels.tokens import Tokens, tokenize
 
 Pooling = Literal["mean", "sum", "weighted"]
 
+_ENDING_TOKENS = 30  # the extra weight of a text's end fades over about this many
+_LEAST_WEIGHT = 0.15  # so that a feature which is as common in all classes can still be used
+
 
 @dataclass(frozen=True)
 class TextSettings:
@@ -27,6 +30,7 @@ class TextSettings:
     distinct: bool
     pooling: Pooling
     smoothing: float
+    ending: float
 
 
 class Batch(NamedTuple):
@@ -108,13 +112,20 @@ class TextFeatures:
         counts = np.stack([unknown, (self.settings.max_tokens or 0) - lengths], 1).clip(0)
         extra = np.repeat(np.tile([self.size - 2, self.size - 1], len(counts)), counts.ravel())
         ids = np.insert(bags.ids, np.repeat(bags.offsets[1:], counts.sum(1)), extra)
-        return Bags(ids, bags.offsets + np.append(0, counts.sum(1).cumsum()))
+        return Bags(
+            ids,
+            bags.offsets + np.append(0, counts.sum(1).cumsum()),
+            np.full(len(ids), 255, np.uint8),
+        )
 
     def _matrix(self, bags: Bags) -> csr_array:
         lengths = np.diff(bags.offsets)
         if self.settings.pooling == "weighted":
             values = np.empty(len(bags.ids), np.float32)
-            unit_weights(*bags, self.weights, values)
+            emphasis = 1 + self.settings.ending * np.exp(
+                -np.arange(256, dtype="f") / _ENDING_TOKENS
+            )
+            unit_weights(bags, self.weights, emphasis, values)
         else:
             divisors = lengths.clip(1) if self.settings.pooling == "mean" else np.ones(len(lengths))
             values = np.repeat((1 / divisors).astype(np.float32), lengths)
@@ -129,7 +140,10 @@ def _log_count_ratios(
 
     With more than two classes, it is the class for which that is largest.
     """
-    matrix = csr_array((np.ones(len(bags.ids), bool), *bags), shape=(len(labels), max(size, 1)))
+    matrix = csr_array(
+        (np.ones(len(bags.ids), bool), bags.ids, bags.offsets.astype(np.int32)),
+        shape=(len(labels), max(size, 1)),
+    )
     everywhere = np.bincount(bags.ids, minlength=size).astype(np.float32)
     ratios = np.zeros(size, np.float32)
     for label in range(classes if classes > 2 else 1) if size else ():
@@ -137,4 +151,4 @@ def _log_count_ratios(
         inside, outside = inside + smoothing, everywhere - inside + smoothing
         ratio = np.log(inside / outside * (outside.sum() / inside.sum()))
         ratios = np.maximum(ratios, ratio if classes > 2 else np.abs(ratio))
-    return ratios
+    return ratios + _LEAST_WEIGHT

@@ -1,0 +1,125 @@
+"""Text classification beside fastText and scikit-learn, from raw texts. Run `make peers` first.
+
+Test accuracy is in brackets.
+"""
+
+import argparse
+import json
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+import embedlab
+from embedlab import pipeline
+from embedlab.config.build import constructor
+from embedlab.config.compose import compose
+from embedlab.contracts.task import Task
+from embedlab.datasets.download import data_folder
+from timing import Timed, median, ours, peer_process, show, timed
+
+Part = tuple[list[str], list[int]]
+OWN = "model=embedding_bag", "trainer.device=cpu"
+
+
+def parts(*overrides: str) -> tuple[Part, Part]:
+    """Our own training and test texts, shuffled."""
+    data = pipeline.load_data([*OWN, *overrides], pipeline.DataCache()).data
+    split = next(constructor(compose([*OWN, *overrides])["task"], "task", Task)().divide(data))
+    train, test = map(np.random.default_rng(0).permutation, split.parts[::2])
+    return tuple(
+        ([data.texts[r] for r in rows], data.labels[rows].tolist()) for rows in (train, test)
+    )
+
+
+def fasttext(train: Part, test: Part, epochs: int = 5) -> tuple[Timed, Timed]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "texts.json").write_text(json.dumps([train, test, epochs]))
+        fit, predict, accuracy = json.loads(
+            peer_process("peer_fasttext.py", f"{folder}/texts.json")
+        )
+    return Timed(fit, accuracy), Timed(predict)
+
+
+def naive_bayes_regression(train: Part, test: Part) -> Timed:
+    vectorizer = CountVectorizer(ngram_range=(1, 3), binary=True, token_pattern=r"\w+|[^\w\s]")
+    model, labels, ratios = (
+        LogisticRegression(solver="liblinear", dual=True),
+        np.array(train[1]),
+        [],
+    )
+
+    def fit() -> None:
+        x = vectorizer.fit_transform(train[0])
+        good, bad = (1 + np.asarray(x[labels == label].sum(0)) for label in (1, 0))
+        ratios.append(np.log(good / good.sum() / (bad / bad.sum())))
+        model.fit(x.multiply(ratios[0]).tocsr(), labels)
+
+    seconds = timed(fit).seconds
+    return Timed(seconds, model.score(vectorizer.transform(test[0]).multiply(ratios[0]), test[1]))
+
+
+def imdb() -> None:
+    train, test = parts("task.val=0")
+    fit, predict = fasttext(train, test)
+    show(
+        "IMDB, the default model",
+        "fastText",
+        fit,
+        median(partial(ours, "accuracy", *OWN, evaluate=False), 3),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        embedlab.train(*OWN, f"output_dir={folder}")
+        own = median(lambda: timed(lambda: embedlab.load(folder).predict(test[0]) and None), 3)
+    show("Predicting 25,000 reviews", "fastText", predict, own)
+    best = partial(ours, "accuracy", "experiment=imdb_best", "trainer.device=cpu", evaluate=False)
+    show("IMDB, imdb_best", "scikit-learn", naive_bayes_regression(train, test), median(best, 3))
+
+
+def samples() -> None:
+    """Over five splits. The peer takes characters for Chinese, and the better of two C."""
+    for name, analyzer in (("rt-polarity", "word"), ("waimai_10k.csv", "char")):
+        data = "dataset=texts", f"dataset.path={data_folder() / 'samples' / name}"
+        theirs, mine = [], []
+        for seed in range(5):
+            train, test = parts(*data, f"task.split_seed={seed}")
+            vectorizer = TfidfVectorizer(analyzer=analyzer, ngram_range=(1, 2), sublinear_tf=True)
+
+            def fit(
+                c: int, train: Part = train, test: Part = test, v: TfidfVectorizer = vectorizer
+            ) -> float:
+                model = LogisticRegression(C=c, solver="liblinear").fit(
+                    v.fit_transform(train[0]), train[1]
+                )
+                return model.score(v.transform(test[0]), test[1])
+
+            theirs.append([timed(partial(fit, c)) for c in (1, 10)])
+            mine.append(ours("accuracy", *OWN, *data, f"task.split_seed={seed}"))
+        peer = max(np.mean(theirs, 0).tolist(), key=lambda result: result[1])
+        show(name, "TF-IDF logistic regression", Timed(*peer), Timed(*np.mean(mine, 0)))
+
+
+def million() -> None:
+    """Twelve words of Zipf's law, two of which lean towards the text's class, one of five."""
+    rng = np.random.default_rng(0)
+    labels, words = rng.integers(5, size=10**6), rng.zipf(1.2, (10**6, 12)) % 200_000
+    words[:, 3:5] = words[:, 3:5] * 5 + labels[:, None]
+    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as file:
+        file.write("label\ttext\n")
+        file.writelines(
+            f"{y}\tw{' w'.join(map(str, x))}\n" for y, x in zip(labels, words.tolist(), strict=True)
+        )
+        file.flush()
+        data = "dataset=texts", f"dataset.path={file.name}"
+        own = ours("accuracy", *OWN, *data, evaluate=False)
+        show("A million short texts", "fastText", fasttext(*parts(*data), epochs=3)[0], own)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["imdb", "samples", "million"])
+    for part in parser.parse_args().parts:
+        globals()[part]()
