@@ -6,7 +6,7 @@ defaults:
 
 model:
   _target_: embedlab.models.ease.EASE
-  l2: 200.0
+  l2: 150.0
 
 trainer:
   monitor: ndcg@20

@@ -78,7 +78,7 @@ class Model(nn.Module, ABC):
     """The names of the tasks that can score this model."""
 
     footprint: int | None = None
-    """About how many numbers an epoch touches, if known. Small models train seeds side by side."""
+    """About how many numbers a step touches, if known. Small models train seeds side by side."""
 
     def start(self, plan: Plan) -> None:
         """Called once, on the training device, before the first epoch."""

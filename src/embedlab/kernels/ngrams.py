@@ -30,15 +30,24 @@ class Bags(NamedTuple):
 class Numbering:
     """A hash table that numbers non-negative keys in the order in which it meets them."""
 
-    def __init__(self, most: int) -> None:
-        self.slots = np.zeros((2 ** (most + most // 2 + 1).bit_length(), 2), np.int64)
+    def __init__(self, keys: np.ndarray, room: int = 2**16) -> None:
+        """Starts with the given distinct keys."""
         self.size = 0
+        self.keys = np.empty(2 ** max(room, len(keys)).bit_length(), np.int64)  # by number
+        self.slots = np.zeros((2 * len(self.keys), 2), np.int64)
+        self(keys, add=True)
 
     def __call__(self, keys: np.ndarray, add: bool = False) -> np.ndarray:
-        numbers = np.empty(len(keys), np.int32)
-        shift = 64 - (len(self.slots) - 1).bit_length()
-        self.size = _number(keys, self.slots, shift, self.size, add, numbers)
-        return numbers
+        numbers, done = np.empty(len(keys), np.int32), 0
+        while True:
+            shift = 64 - (len(self.slots) - 1).bit_length()
+            done, self.size = _number(
+                keys, done, self.slots, shift, self.keys, self.size, add, numbers
+            )
+            if done == len(keys):
+                return numbers
+            # Growing on demand keeps the table small, and fresh memory is slow to touch.
+            vars(self).update(vars(Numbering(self.keys, 7 * self.size)))
 
 
 class Vocabulary:
@@ -59,16 +68,16 @@ class Vocabulary:
         levels, found = [], np.empty((order, len(tokens.keys)), np.int32)
         for level in range(order):
             keys = _keys(tokens, found, level)
-            numbering = Numbering(int((keys >= 0).sum()))
+            numbering = Numbering(keys[:0])
             numbers = numbering(keys, add=True)
-            texts, first = np.zeros((2, numbering.size), np.int64)
+            texts, first = np.zeros((2, numbering.size), tokens.starts.dtype)
             _count(numbers, tokens.offsets, np.full(numbering.size, ABSENT, np.int32), texts, first)
             kept = np.flatnonzero(texts >= min_count)
             if level == 0 or most is not None:
                 kept = kept[np.argsort(-texts[kept], kind="stable")[:most]]
             renumbered = np.full(numbering.size + 1, ABSENT, np.int32)
             renumbered[kept] = np.arange(len(kept))
-            renumbered.take(numbers, out=found[level], mode="wrap")
+            _look_up(renumbered, numbers, found[level])
             levels.append(keys[first[kept]])
             if level == 0:
                 words = tokens.spell(first[kept])
@@ -97,10 +106,7 @@ class Vocabulary:
 
     @cached_property
     def _numberings(self) -> list[Numbering]:
-        numberings = [Numbering(len(keys)) for keys in self.levels]
-        for numbering, keys in zip(numberings, self.levels, strict=True):
-            numbering(keys, add=True)
-        return numberings
+        return [Numbering(keys, room=1) for keys in self.levels]
 
 
 def _keys(tokens: Tokens, found: np.ndarray, level: int) -> np.ndarray:
@@ -126,11 +132,21 @@ def _extend(
 
 @kernel
 def _number(
-    keys: np.ndarray, slots: np.ndarray, shift: int, size: int, add: bool, numbers: np.ndarray
-) -> int:
-    """Linear probing. A slot holds a key and its number plus one, so zeros are empty."""
+    keys: np.ndarray,
+    start: int,
+    slots: np.ndarray,
+    shift: int,
+    known: np.ndarray,
+    size: int,
+    add: bool,
+    numbers: np.ndarray,
+) -> tuple[int, int]:
+    """Linear probing. A slot holds a key and its number plus one, so zeros are empty.
+
+    Returns how far it came before `known` was full, and the new size.
+    """
     spread, last = np.uint64(0xBF58476D1CE4E5B9), np.uint64(len(slots) - 1)
-    for place in range(len(keys)):
+    for place in range(start, len(keys)):
         coming = np.uint64(keys[min(place + _AHEAD, len(keys) - 1)])
         prefetch(slots, np.int64(coming * spread >> np.uint64(shift) & last) * 2)  # type: ignore[call-arg]
         key, number = keys[place], ABSENT
@@ -139,11 +155,21 @@ def _number(
             while slots[slot, 1] and slots[slot, 0] != key:
                 slot = slot + np.uint64(1) & last
             if add and not slots[slot, 1]:
+                if size == len(known):
+                    return place, size
+                known[size] = key
                 size += 1
                 slots[slot, 0], slots[slot, 1] = key, size
             number = slots[slot, 1] - 1
         numbers[place] = number
-    return size
+    return len(keys), size
+
+
+@kernel
+def _look_up(table: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    """numpy's `take` would first copy `places` to a wider type. ABSENT takes the last entry."""
+    for i in range(len(places)):
+        out[i] = table[places[i]]
 
 
 @kernel

@@ -39,7 +39,8 @@ def tokenize(texts: Sequence[str], punctuation: bool, most: int | None = None) -
     content = b" ".join([*encoded, b" " * 8]).lower()  # the spaces let the kernel look ahead
     _classify(range(128))
     # Memory that is never written costs nothing, so there is room for a token at each byte.
-    keys, starts, stops = np.empty((3, len(content)), np.int64)
+    keys = np.empty(len(content), np.int64)
+    starts, stops = np.empty((2, len(content)), np.int32 if len(content) < 2**31 else np.int64)
     offsets = np.zeros(len(encoded) + 1, np.int64)
     data = np.frombuffer(content, np.uint8)
     _scan(data, ends, _CLASSES, punctuation, most or len(content), keys, starts, stops, offsets)

@@ -19,6 +19,7 @@ from embedlab.limits import require_memory
 from embedlab.models.text_features import Batch, Pooling, TextFeatures, TextSettings
 
 _FEWEST_STEPS = 100  # an epoch; smaller corpora get smaller batches, unless the size is given
+_MOST_STEPS = 800  # and larger corpora larger ones
 
 
 class BagClassifier(GradientModel):
@@ -83,10 +84,14 @@ class BagClassifier(GradientModel):
             ),
         )
         self.squared, self.reduction, self.table_lr = loss == "squared", reduction, table_lr
-        self.batch_size = batch_size or int(np.clip(len(rows) // _FEWEST_STEPS, 1, 128))
+        self.batch_size = batch_size or int(
+            np.clip(len(rows) // _FEWEST_STEPS, 1, max(128, len(rows) // _MOST_STEPS))
+        )
         self._cached: tuple[list[str], Batch] | None = None
 
         size = self.matrix.shape[1]
+        touched = self.batch_size * self.matrix.nnz // max(len(rows), 1) if table_lr else size
+        self.footprint = touched * dim
         require_memory(16 * size * dim, f"A table of {size:,} n-grams by {dim:,} dimensions")
         self.bag = _bag(
             torch.from_numpy(aligned_zeros(size, dim)).uniform_(-table_init, table_init)

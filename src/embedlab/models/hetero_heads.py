@@ -102,16 +102,10 @@ class RankingHead(nn.Module):
         sample = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
 
         def users(own: Tensor | None, edges: csr_array) -> Tensor:
-            parts = []
-            for start in range(0, edges.shape[0], 2048):
-                rows = slice(start, start + 2048)
-                queries = self.users(None if own is None else own[rows], items, edges[rows])
-                sizes = torch.as_tensor(np.diff(edges[rows].indptr), device=items.device)
-                offsets = sizes.log1p() - self._normalizers(
-                    queries, items, bias, sample, edges[rows]
-                )
-                parts.append(torch.cat([pad(queries, (0, 1), value=1), offsets[:, None]], 1))
-            return torch.cat(parts)
+            queries = self.users(own, items, edges)
+            sizes = torch.as_tensor(np.diff(edges.indptr), device=items.device)
+            offsets = sizes.log1p() - self._normalizers(queries, items, bias, sample, edges)
+            return torch.cat([pad(queries, (0, 1), value=1), offsets[:, None]], 1)
 
         return users, pad(torch.cat([items, bias[:, None]], 1), (0, 1), value=1)
 

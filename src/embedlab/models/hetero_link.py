@@ -8,12 +8,13 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from embedlab.contracts.model import Batches, Factors, GradientModel, Step
+from embedlab.contracts.model import Batches, Factors, GradientModel, Plan, Step
 from embedlab.contracts.ratings import TrainingRatings
 from embedlab.contracts.values import Count, Fraction, Natural, NonNegative, Positive
 from embedlab.limits import require_memory
 from embedlab.models.hetero_encoder import HeteroEncoder
 from embedlab.models.hetero_heads import RankingHead, StarsHead
+from embedlab.models.spectral_path import SpectralPath
 from embedlab.models.recommenders import select, with_new_users
 
 _MOST_STEPS = 150  # for one pass over the users; more users make larger batches
@@ -39,6 +40,8 @@ class HeteroLink(GradientModel):
         negatives: Count,
         session_window: Natural,
         session_weight: NonNegative,
+        path_rank: Count,
+        path_weight: NonNegative,
         lr: Positive,
         weight_decay: NonNegative,
     ) -> None:
@@ -54,6 +57,14 @@ class HeteroLink(GradientModel):
             if data.stars
             else RankingHead(data, dim, temperature, negatives, session_window, session_weight)
         )
+        self.path = None
+        if path_weight and not data.stars:
+            self.path = SpectralPath(data, path_rank, path_weight)
+
+    def start(self, plan: Plan) -> None:
+        super().start(plan)
+        if self.path is not None:
+            self.path.fit()
 
     def batches(self, epoch: int) -> Batches:
         """At least `steps`, and at least one pass over the users."""
@@ -85,8 +96,16 @@ class HeteroLink(GradientModel):
     def factors(self, history: csr_array) -> Factors:
         own, items = self.encoder()
         own = None if own is None else with_new_users(own, history.shape[0])
-        users, items = self.head.factors(items)
-        return Factors(lambda rows: users(None if own is None else own[rows], history[rows]), items)
+        learned, items = self.head.factors(items)
+
+        def users(rows: np.ndarray) -> Tensor:
+            edges = history[rows]
+            vectors = learned(None if own is None else own[rows], edges)
+            return vectors if self.path is None else torch.cat([vectors, self.path.users(edges)], 1)
+
+        return Factors(
+            users, items if self.path is None else torch.cat([items, self.path.basis], 1)
+        )
 
     def embeddings(self) -> Tensor:
         return self.encoder()[1]

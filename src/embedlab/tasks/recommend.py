@@ -18,9 +18,10 @@ from embedlab.errors import UserError
 from embedlab.tasks.metrics import auc, nth_unused, ranking_scores
 from embedlab.tasks.rating_splits import EdgeSplitter, context_without
 
-_CHUNK_SCORES = 2**22  # so that no users-by-items matrix is held whole
+_CHUNK_SCORES = 2**23  # so that no users-by-items matrix is held whole
+_CHUNK_USERS = 2048
 _USERS_EACH_EPOCH = 2000
-_MOST_STORED = 2**26  # values of user vectors; above that, a query computes them
+_MOST_STORED = 2**24  # values of user vectors; above that, a query computes them
 
 
 class RecommenderSplit(Split):
@@ -53,9 +54,10 @@ class RecommenderSplit(Split):
         users, items = model.factors(self.data.matrix(stars=self.stars))
         evaluation.outputs["item_factors"] = items.cpu().numpy()
         if len(self.data.users) * items.shape[1] <= _MOST_STORED:
-            evaluation.outputs["user_factors"] = (
-                users(np.arange(len(self.data.users))).cpu().numpy()
+            chunks = np.array_split(
+                np.arange(len(self.data.users)), 1 + len(self.data.users) // _CHUNK_USERS
             )
+            evaluation.outputs["user_factors"] = torch.cat(list(map(users, chunks))).cpu().numpy()
         evaluation.details["stars"] = self.stars
         self.add_baseline(evaluation, later)
         return evaluation
@@ -74,9 +76,15 @@ class RecommenderSplit(Split):
 
 
 def pair_scores(factors: Factors, user: np.ndarray, item: np.ndarray) -> Tensor:
-    size = max(1, _CHUNK_SCORES // factors.items.shape[1])
-    chunks = (slice(start, start + size) for start in range(0, len(user), size))
-    return torch.cat([(factors.users(user[c]) * factors.items[item[c]]).sum(1) for c in chunks])
+    """`user` is sorted, so that each user's vector is computed about once."""
+    size = max(1, min(_CHUNK_SCORES // factors.items.shape[1], 8 * _CHUNK_USERS))
+    scores = []
+    for start in range(0, len(user), size):
+        users, places = np.unique(user[start : start + size], return_inverse=True)
+        scores.append(
+            (factors.users(users)[places] * factors.items[item[start : start + size]]).sum(1)
+        )
+    return torch.cat(scores)
 
 
 class RankingSplit(RecommenderSplit):
@@ -90,7 +98,7 @@ class RankingSplit(RecommenderSplit):
         held = len(parts.val) + len(parts.test)
         pairs = nth_unused(edges, rng.choice(free, min(2 * held, free), replace=False))
         val, test = np.split(pairs, [len(pairs) * len(parts.val) // max(held, 1)])
-        self.non_edges = {id(parts.val): val, id(parts.test): test}
+        self.non_edges = {id(parts.val): np.sort(val), id(parts.test): np.sort(test)}
         users = np.unique(data.user[parts.val])
         sample = rng.choice(users, min(len(users), _USERS_EACH_EPOCH), replace=False)
         self.sample = data.matrix(parts.val[np.isin(data.user[parts.val], sample)])
@@ -113,7 +121,7 @@ class RankingSplit(RecommenderSplit):
 
     def _rank(self, factors: Factors, history: csr_array, held: csr_array) -> Tensors:
         users = np.flatnonzero(np.diff(held.indptr))
-        size = max(1, _CHUNK_SCORES // len(factors.items))
+        size = max(1, min(_CHUNK_SCORES // len(factors.items), _CHUNK_USERS))
         totals = factors.items.new_zeros(2, dtype=torch.float64)
         for start in range(0, len(users), size):
             chunk = users[start : start + size]
