@@ -58,8 +58,8 @@ def compare(work: str, split: Split, peers: list[str], *overrides: str, repeats:
             show(work, peer, Timed(seconds, quality(split, np.load(files[2]))), own)
 
 
-def million_nodes() -> Split:
-    edge_index = torch.from_numpy(graphs.planted_edges(10**6, 10**7, classes=10, inside=0.6))
+def million_nodes(inside: float) -> Split:
+    edge_index = torch.from_numpy(graphs.planted_edges(10**6, 10**7, classes=10, inside=inside))
     data = Data(edge_index=edge_index, y=torch.arange(10**6) % 10)
     return probe(graph_from_data(data, False, "generated"), 1, 0.01)
 
@@ -79,7 +79,7 @@ def main() -> None:
         compare("The Wikipedia tutorial", split, ["tutorial"], "experiment=wikipedia_deepwalk")
     if "million" in parts:
         settings = "model=deepwalk", "model.walks_per_node=1", "model.walk_length=40"
-        compare("A million nodes, one walk of 40", million_nodes(), both, *settings, repeats=1)
+        compare("A million nodes, one walk of 40", million_nodes(inside=0.95), both, *settings, repeats=1)
 
 
 if __name__ == "__main__":

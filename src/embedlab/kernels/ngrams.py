@@ -34,7 +34,7 @@ class Numbering:
         """Starts with the given distinct keys."""
         self.size = 0
         self.keys = np.empty(2 ** max(room, len(keys)).bit_length(), np.int64)  # by number
-        self.slots = np.zeros((2 * len(self.keys), 2), np.int64)
+        self.slots = np.zeros(2 * len(self.keys), np.int32)
         self(keys, add=True)
 
     def __call__(self, keys: np.ndarray, add: bool = False) -> np.ndarray:
@@ -47,7 +47,7 @@ class Numbering:
             if done == len(keys):
                 return numbers
             # Growing on demand keeps the table small, and fresh memory is slow to touch.
-            vars(self).update(vars(Numbering(self.keys, 7 * self.size)))
+            vars(self).update(vars(Numbering(self.keys, 3 * self.size)))
 
 
 class Vocabulary:
@@ -141,26 +141,26 @@ def _number(
     add: bool,
     numbers: np.ndarray,
 ) -> tuple[int, int]:
-    """Linear probing. A slot holds a key and its number plus one, so zeros are empty.
+    """Linear probing. A slot holds a number plus one, so zeros are empty.
 
     Returns how far it came before `known` was full, and the new size.
     """
     spread, last = np.uint64(0xBF58476D1CE4E5B9), np.uint64(len(slots) - 1)
     for place in range(start, len(keys)):
         coming = np.uint64(keys[min(place + _AHEAD, len(keys) - 1)])
-        prefetch(slots, np.int64(coming * spread >> np.uint64(shift) & last) * 2)  # type: ignore[call-arg]
+        prefetch(slots, np.int64(coming * spread >> np.uint64(shift) & last))  # type: ignore[call-arg]
         key, number = keys[place], ABSENT
         if key >= 0:
             slot = np.uint64(key) * spread >> np.uint64(shift) & last
-            while slots[slot, 1] and slots[slot, 0] != key:
+            while slots[slot] and known[np.uint32(slots[slot] - 1)] != key:
                 slot = slot + np.uint64(1) & last
-            if add and not slots[slot, 1]:
+            if add and not slots[slot]:
                 if size == len(known):
                     return place, size
                 known[size] = key
                 size += 1
-                slots[slot, 0], slots[slot, 1] = key, size
-            number = slots[slot, 1] - 1
+                slots[slot] = size
+            number = slots[slot] - 1
         numbers[place] = number
     return len(keys), size
 

@@ -33,6 +33,7 @@ class Line(Struct, forbid_unknown_fields=True):
 class Row(Line):
     published: list[float | None] = []  # by column
     cells: dict[str, list[str]] = {}  # further overrides, by column
+    without: list[str] = []  # columns that do not apply
     quoted: bool = False  # other work, which we do not run
     cause: str | None = None  # why it misses
 
@@ -52,7 +53,7 @@ class TableFile(Struct, forbid_unknown_fields=True):
         for name, row in self.rows.items():
             if len(row.published) not in (0, len(self.columns)):
                 raise ValueError(f"'{name}' needs one published figure, or null, for each column")
-            if unknown := row.cells.keys() - self.columns.keys():
+            if unknown := {*row.cells, *row.without} - self.columns.keys():
                 raise ValueError(f"'{name}' names a column '{min(unknown)}' that is not there")
 
 
@@ -62,7 +63,7 @@ class Cell:
     column: str
     metric: str
     published: float | None
-    overrides: list[str] | None  # None for a quoted row
+    overrides: list[str] | None  # None if it is not run
     ours: float | None = None
     std: float | None = None
     runs: int | None = None
@@ -86,7 +87,7 @@ class Cell:
 
     def difference(self) -> str:
         if self.ours is None or self.published is None:
-            return "quoted" if self.overrides is None else ""
+            return "quoted" if self.overrides is None and self.published is not None else ""
         return self.spell(self.ours - self.published, "+") + " MISS" * self.miss
 
 
@@ -102,6 +103,7 @@ class Reproduction:
         return [["row", "column", "published", "ours", "runs", "difference"]] + [
             [c.row, c.column, c.spell(c.published), c.result(), str(c.runs or ""), c.difference()]
             for c in self.cells
+            if c.overrides is not None or c.published is not None
         ]
 
     def grid(self) -> list[list[str]]:
@@ -186,7 +188,11 @@ def _cells(table: TableFile, overrides: list[str]) -> Iterator[Cell]:
             metric = row.metric or column.metric or table.metric
             published = row.published[place] if row.published else None
             yield Cell(
-                name, heading, metric, published, None if row.quoted else _shortened(own, overrides)
+                name,
+                heading,
+                metric,
+                published,
+                None if row.quoted or heading in row.without else _shortened(own, overrides),
             )
 
 

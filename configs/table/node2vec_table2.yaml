@@ -1,0 +1,20 @@
+title: "Grover and Leskovec 2016, Table 2: Macro-F1 with half the nodes labelled"
+overrides: [runs=10]
+metric: macro_f1
+columns:
+  BlogCatalog: { overrides: [dataset=blogcatalog] }
+  PPI: { overrides: [dataset=ppi] }
+  Wikipedia: { overrides: [dataset=wikipedia_pos] }
+rows:
+  DeepWalk:
+    overrides: [model=deepwalk]
+    published: [0.2110, 0.1768, 0.1274]
+  node2vec:
+    overrides: [model=node2vec]
+    cells:
+      BlogCatalog: [model.p=0.25, model.q=0.25]
+      PPI: [model.p=4, model.q=1]
+      Wikipedia: [model.p=4, model.q=0.5]
+    published: [0.2581, 0.1791, 0.1552]
+notes:
+  - Negatives are shared across a window.

@@ -1,0 +1,23 @@
+title: "Grover and Leskovec 2016, Table 4: link AUC"
+overrides: [task=link, task.train=0.5, task.val=0, runs=10]
+columns:
+  Facebook, node2vec: { overrides: [dataset=facebook, model=node2vec, model.p=1, model.q=1] }
+  PPI, node2vec: { overrides: [dataset=ppi, model=node2vec, model.p=1, model.q=1] }
+  Facebook, DeepWalk: { overrides: [dataset=facebook, model=deepwalk] }
+  PPI, DeepWalk: { overrides: [dataset=ppi, model=deepwalk] }
+rows:
+  Average:
+    metric: auc_average
+    published: [0.7266, 0.7543, 0.7238, 0.6923]
+  Hadamard:
+    metric: auc
+    published: [0.968, 0.7719, 0.968, 0.7441]
+  Weighted-L1:
+    metric: auc_l1
+    published: [0.9602, 0.6292, 0.9574, 0.6026]
+  Weighted-L2:
+    metric: auc_l2
+    published: [0.9606, 0.6236, 0.9584, 0.6118]
+notes:
+  - The paper leaves p, q and the classifier's training pairs open. We chose p and q on validation edges, and fit the classifier to training edges and as many non-edges.
+  - Negatives are shared across a window.
