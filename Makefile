@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUN := outputs/karate_$(shell date +%Y-%m-%d_%H-%M-%S)
 
-.PHONY: run test test-gpu setup peers
+.PHONY: run test test-system test-gpu bench setup sparse peers
 
 run: setup
-	$(BIN)/python scripts/train.py model=gcn dataset=karate
+	$(BIN)/python scripts/train.py model=gcn dataset=karate output_dir=$(RUN)
+	$(BIN)/python scripts/report.py $(RUN)
 
 test: setup
 	$(BIN)/ruff check .
@@ -13,10 +15,24 @@ test: setup
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
 
+test-system: setup
+	$(BIN)/pytest -m system
+
+bench: setup peers
+	for name in verbs gcn node_models studies node2vec recommend text scale; do \
+	  $(BIN)/python benchmarks/$$name.py || exit; \
+	done
+
+# torch-scatter and torch-sparse have no wheels, and must be compiled against the installed torch.
+sparse: setup
+	$(BIN)/pip install --no-build-isolation --constraint constraints.txt --editable '.[sparse]'
+
 test-gpu: setup
 	$(BIN)/pytest -k "gpu or triton"
 	$(BIN)/python benchmarks/gcn.py --device cuda
 	$(BIN)/python benchmarks/node2vec_gpu.py
+	$(BIN)/python benchmarks/recommend.py --device cuda
+	$(BIN)/python benchmarks/text_gpu.py
 
 # PecanPy needs numpy below 2, so the benchmarks' peers have an environment of their own.
 peers: .venv-peers/.installed

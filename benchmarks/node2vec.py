@@ -79,7 +79,13 @@ def main() -> None:
         compare("The Wikipedia tutorial", split, ["tutorial"], "experiment=wikipedia_deepwalk")
     if "million" in parts:
         settings = "model=deepwalk", "model.walks_per_node=1", "model.walk_length=40"
-        compare("A million nodes, one walk of 40", million_nodes(inside=0.95), both, *settings, repeats=1)
+        compare(
+            "A million nodes, one walk of 40",
+            million_nodes(inside=0.95),
+            both,
+            *settings,
+            repeats=1,
+        )
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
-from embedlab.config.build import constructor
+from embedlab.config.build import constructor, find_class
 from embedlab.config.compose import compose
 from embedlab.contracts.data import Dataset
 from embedlab.contracts.model import Model
@@ -29,6 +29,47 @@ def communities(nodes=240, classes=3, degree=4, seed=0):
     x = rng.random((nodes, 90)) < np.where(np.arange(90) % classes == y[:, None], 0.25, 0.02)
     edge_index = torch.tensor(np.stack([sources, targets]))
     return Data(x=torch.tensor(x).float(), edge_index=edge_index, y=torch.tensor(y))
+
+
+def tastes(users=90, items=120, seed=0):
+    """User u mostly rates, and rates highly, the items i with i % 6 == u % 6."""
+    rng = np.random.default_rng(seed)
+    likes = np.arange(users)[:, None] % 6 == np.arange(items) % 6
+    user, item = (rng.random(likes.shape) < np.where(likes, 0.7, 0.02)).nonzero()
+    data = HeteroData()
+    data["user"].num_nodes, data["movie"].x = users, torch.eye(6)[torch.arange(items) % 6]
+    rates = data["user", "rates", "movie"]
+    rates.edge_index = torch.tensor(np.stack([user, item]))
+    rates.rating = torch.tensor(np.where(likes[user, item], 3.5, 1) + user % 2 + item % 2 / 2)
+    rates.time = torch.tensor(rng.permutation(len(user)))
+    return data
+
+
+def reviews(size=400, classes=2, seed=0):
+    """(text, label) pairs. Two of a text's eight words belong to its class."""
+    rng = np.random.default_rng(seed)
+    return [
+        (
+            " ".join(
+                [
+                    *(f"w{n}" for n in rng.integers(50, size=6)),
+                    *(f"c{row % classes}x{n}" for n in rng.integers(5, size=2)),
+                ]
+            ),
+            f"c{row % classes}",
+        )
+        for row in range(size)
+    ]
+
+
+def reviews_file(rows=None):
+    path = Path("reviews.csv")
+    path.write_text("text,label\n" + "".join(f"{x},{y}\n" for x, y in rows or reviews()), "utf-8")
+    return ["dataset=texts", f"dataset.path={path}"]
+
+
+def model_class(name):
+    return find_class(compose([f"model={name}"])["model"]["_target_"], "model", trust=True)
 
 
 def as_graph(data, directed=False):

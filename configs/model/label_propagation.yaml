@@ -4,7 +4,7 @@ defaults:
 
 model:
   _target_: embedlab.models.label_propagation.LabelPropagation
-  alpha: 0.9
+  alpha: 0.95 # chosen on the validation nodes of Cora
   steps: 50
 
 trainer:

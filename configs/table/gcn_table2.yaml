@@ -8,6 +8,9 @@ rows:
   SemiEmb: { quoted: true, published: [0.596, 0.590, 0.711] }
   Label propagation:
     overrides: [model=label_propagation]
+    cells:
+      Citeseer: [model.alpha=0.99, model.steps=200]
+      Pubmed: [model.alpha=0.99]
     published: [0.453, 0.680, 0.630]
   DeepWalk:
     overrides: [model=deepwalk, runs=10]

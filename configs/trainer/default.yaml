@@ -6,6 +6,7 @@ early_stopping: # null: run every epoch
   patience: 10
 monitor: loss # the validation score that stopping and `keep: best` follow
 keep: best # best or last weights
+sampling: null # see trainer=minibatch
 deterministic: false # true: skip-gram, too, repeats bit for bit, on one CPU thread
 tensorboard: false
 checkpoint_seconds: 10

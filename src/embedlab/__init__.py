@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from embedlab.errors import UserError
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from os import PathLike
 
     from embedlab.runs.run import Run
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from embedlab.studies.sweep import Ranking
     from embedlab.studies.tables import Reproduction
 
-__all__ = ["UserError", "load", "load_data", "reproduce", "sweep", "train", "tune"]
+__all__ = ["UserError", "load", "load_data", "reproduce", "sweep", "train", "tune", "write_report"]
 
 
 def train(*overrides: str, data: Any = None, trust: bool = False) -> Run:
@@ -59,4 +61,21 @@ def reproduce(*overrides: str) -> Reproduction:
     """Run a paper's table: `reproduce("table=gcn_table2")`."""
     from embedlab.studies import tables
 
-    return tables.reproduce(overrides)
+    result = tables.reproduce(overrides)
+    if result.table.figure:
+        write_report(result.folder)
+    return result
+
+
+def write_report(
+    folder: str | PathLike[str],
+    highlight: Sequence[str] = (),
+    tsne_3d: bool = False,
+    format: str = "png",
+    trust: bool = False,
+) -> Path:
+    """Write report.html and figures into the folder of a run or a study. Returns the page."""
+    from embedlab.report import write
+
+    names = [highlight] if isinstance(highlight, str) else list(map(str, highlight))
+    return write.write_report(Path(folder).expanduser().absolute(), names, tsne_3d, format, trust)

@@ -7,37 +7,72 @@ import pytest
 import torch
 
 import embedlab
-from embedlab.config.compose import choices, compose
+from embedlab.config.compose import choices
 from embedlab.trainer.cohorts import Single
-from support import as_graph, assert_same_result, build_model, communities, splits_of
+from support import (
+    as_graph,
+    assert_same_result,
+    build_model,
+    communities,
+    model_class,
+    reviews_file,
+    splits_of,
+    tastes,
+)
 
-every_model = pytest.mark.parametrize("model", choices("model"))
-QUICK = {"node2vec_pyg": ["model.dim=32", "model.walks_per_node=4"]}
+MODELS = choices("model")
+every_model = pytest.mark.parametrize("model", MODELS)
+graph_model = pytest.mark.parametrize(
+    "model", [m for m in MODELS if model_class(m).kind == "graph"]
+)
+QUICK = {
+    "node2vec_pyg": ["model.dim=32", "model.walks_per_node=4"],
+    "gcnii": ["model.layers=4", "trainer.epochs=100"],
+    "gat": ["trainer.epochs=100"],
+    "grand": ["trainer.epochs=60"],
+    "hetero_link": ["model.steps=15", "model.dim=16"],
+    "sage_link": ["model.lr=0.01", "trainer.epochs=20", "model.supervision=0.5"],
+    "lightgcn": ["trainer.epochs=15"],
+}
+
+
+def data_for(model):
+    return {"graph": communities, "ratings": tastes, "texts": lambda: None}[
+        model_class(model).kind
+    ]()
 
 
 @pytest.fixture
 def fit(model, train):
     def fit_model(*overrides, data=None):
-        return train(
-            f"model={model}",
-            "trainer.deterministic=true" if "trainer.device=cuda" not in overrides else "seed=0",
-            *QUICK.get(model, ()),
-            *overrides,
-            data=data or communities(),
-        )
+        data = data or data_for(model)
+        files = reviews_file() if data is None else []
+        exact = [] if "trainer.device=cuda" in overrides else ["trainer.deterministic=true"]
+        return train(f"model={model}", *files, *exact, *QUICK.get(model, ()), *overrides, data=data)
 
     return fit_model
 
 
 @every_model
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_learns_and_answers_from_a_moved_folder(fit, device, tmp_path):
+def test_learns_and_answers_from_a_moved_folder(model, fit, device, tmp_path):
     run = fit(f"trainer.device={device}")
-    assert run.metrics["test"]["accuracy"]["mean"] > 0.8
     moved = embedlab.load(shutil.move(run.folder, tmp_path / "moved"))
-    answers = moved.predict()
-    assert [answer["input"] for answer in answers] == moved.names
-    assert np.mean([a["label"] == str(int(a["input"]) % 3) for a in answers]) > 0.8
+    scores = {metric: summary["mean"] for metric, summary in moved.metrics["test"].items()}
+    if model == "popularity":  # these tastes have no favourites
+        assert 0.3 < scores["auc"] < 0.6 and len(moved.predict(7, 3)) == 3
+    elif model_class(model).kind == "ratings":
+        assert scores["auc"] > 0.75
+        assert [int(answer["name"]) % 6 for answer in moved.predict(7, 2)] == [1, 1]
+        assert moved.predict(liked=range(2, 80, 6), top=1)[0]["name"] in map(str, range(80, 120, 6))
+    elif model_class(model).kind == "texts":
+        assert scores["accuracy"] > 0.9
+        assert [answer["label"] for answer in moved.predict(["c1x2 w3", "C0X1!"])] == ["c1", "c0"]
+    else:
+        assert scores["accuracy"] > 0.8
+        answers = moved.predict()
+        assert [answer["input"] for answer in answers] == moved.names
+        assert np.mean([a["label"] == str(int(a["input"]) % 3) for a in answers]) > 0.8
 
 
 @every_model
@@ -51,7 +86,7 @@ def test_a_seed_does_not_depend_on_its_company(fit):
 
 
 @every_model
-def test_resumes_to_the_same_result(fit, monkeypatch, tmp_path):
+def test_resumes_to_the_same_result(model, fit, monkeypatch, tmp_path):
     settings = "trainer.epochs=6", "trainer.checkpoint_seconds=0"
     expected = fit(*settings)
     run_epoch, epochs = Single.run_epoch, []
@@ -66,11 +101,11 @@ def test_resumes_to_the_same_result(fit, monkeypatch, tmp_path):
     monkeypatch.setattr(Single, "run_epoch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         fit(*settings, "output_dir=run")
-    assert_same_result(embedlab.train("resume=run", data=communities()), expected)
+    assert_same_result(embedlab.train("resume=run", data=data_for(model)), expected)
     assert epochs == [0, 1, 2, 3, 3, 4, 5]
 
 
-@every_model
+@graph_model
 def test_test_labels_never_reach_the_model(fit):
     def with_labels(shift):
         data = communities()
@@ -82,13 +117,13 @@ def test_test_labels_never_reach_the_model(fit):
     assert with_labels(0).predict() == with_labels(1).predict()
 
 
-@every_model
+@graph_model
 def test_scores_of_some_nodes_equal_the_full_computation(model):
     """Guards every short cut that a model opts in to, such as `hops`."""
-    if compose([f"model={model}"])["task"] != compose(["task=classify"])["task"]:
+    if "classify" not in model_class(model).tasks:
         pytest.skip("has no logits of its own")
     (split,) = splits_of(as_graph(communities(3000, degree=1)))
-    built = build_model(split, f"model={model}").eval()
+    built = build_model(split, f"model={model}", *QUICK.get(model, ())).eval()
     nodes = torch.tensor([5, 2999, 17])
     some, full = built.logits(nodes), built.logits()[nodes]
     torch.testing.assert_close(some, full)
@@ -97,7 +132,7 @@ def test_scores_of_some_nodes_equal_the_full_computation(model):
         torch.testing.assert_close(*gradients)
 
 
-@every_model
+@graph_model
 def test_trains_without_features_and_with_several_labels_a_node(fit):
     data = communities()
     del data.x

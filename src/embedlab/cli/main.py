@@ -17,6 +17,8 @@ _VERBS = {
     "predict": "ask a run about nodes, users or texts",
     "similar": "list a name's nearest neighbours in a run",
     "export": "write a run's vectors for other tools",
+    "report": "write a page and figures for a run or a study",
+    "crawl": "collect a graph of Wikipedia's See also links",
 }
 
 

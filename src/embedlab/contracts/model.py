@@ -5,12 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
+from msgspec import Meta, Struct
 from scipy.sparse import csr_array
 from torch import Tensor, nn
+
+from embedlab.contracts.values import Count
 
 Tensors = dict[str, Tensor]
 
@@ -33,6 +36,11 @@ class Schedule(ABC):
         """The learning rate when `progress`, from 0 to 1, of all epochs is done."""
 
 
+class Sampling(Struct, frozen=True, forbid_unknown_fields=True):
+    batch_size: Count
+    fanout: Annotated[list[Count], Meta(min_length=1)]
+
+
 @dataclass(frozen=True)
 class Plan:
     """How a model is about to be trained."""
@@ -41,6 +49,7 @@ class Plan:
     optimizer: Optimizer | None
     schedule: Schedule
     deterministic: bool = False
+    sampling: Sampling | None = None
 
 
 class Batches(NamedTuple):
@@ -76,6 +85,9 @@ class Model(nn.Module, ABC):
 
     tasks: ClassVar[tuple[str, ...]]
     """The names of the tasks that can score this model."""
+
+    can_sample = False
+    """Whether it can train on sampled neighbourhoods, when its plan has `sampling`."""
 
     footprint: int | None = None
     """About how many numbers a step touches, if known. Small models train seeds side by side."""

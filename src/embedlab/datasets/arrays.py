@@ -121,6 +121,8 @@ def _well_formed(matrix: Any) -> Any:
 def tensor_to_array(value: Any) -> Any:
     import torch
 
+    if hasattr(value, "to_scipy"):  # torch-sparse's SparseTensor
+        return value.cpu().to_scipy(layout="csr")
     if not isinstance(value, torch.Tensor):
         return np.asarray(value)
     value = value.detach().cpu()

@@ -14,6 +14,7 @@ from unittest import mock
 
 import numpy as np
 import torch
+from scipy.sparse import issparse
 
 from embedlab.console import log
 from embedlab.contracts.data import Dataset
@@ -31,6 +32,10 @@ def graph_from_data(data: Any, directed: bool, origin: str) -> Graph:
     if not isinstance(data, Data):
         raise UserError(f"{origin} must be a PyG Data or HeteroData, not a {type(data).__name__}.")
     arrays = {key: tensor_to_array(value) for key, value in data if key in (*KEYS, "class_names")}
+    if "adj_t" in data and "edge_index" not in data:  # PyG stores a sparse adjacency transposed
+        arrays["adj"] = tensor_to_array(data.adj_t).T
+    elif issparse(arrays.get("edge_index")):
+        arrays["adj"] = arrays.pop("edge_index").T
     if "edge_weight" not in arrays and data.edge_attr is not None:
         log.warning(f"{origin}: edge_attr is not used. Weights are read from edge_weight.")
     sized = "num_nodes" in data or data.x is not None

@@ -1,5 +1,7 @@
 """Dropout at a twentieth of the cost of torch's on a CPU, for dense and sparse input."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,6 +9,13 @@ from torch import Tensor, nn
 from embedlab.kernels.sparse import SparseMatrix
 
 _MULTIPLIER = 0x93D765DD - 2**32  # a 32-bit congruential multiplier from Steele and Vigna 2021
+_BLOCK = 2**18
+
+
+@cache
+def _salts(device: torch.device) -> Tensor:
+    salts = np.random.default_rng(0).integers(-(2**31), 2**31, 2 * _BLOCK, np.int32) | 1
+    return torch.as_tensor(salts, device=device)
 
 
 class Dropout(nn.Module):
@@ -22,7 +31,6 @@ class Dropout(nn.Module):
         super().__init__()
         self.p = p
         self.register_buffer("key", torch.randint(-(2**31), 2**31, (), dtype=torch.int32) | 1)
-        self._salts: dict[tuple[torch.Size, torch.device], Tensor] = {}
 
     def forward(self, x: Tensor | SparseMatrix) -> Tensor | SparseMatrix:
         if not self.training or self.p == 0:
@@ -32,11 +40,14 @@ class Dropout(nn.Module):
         return x * self._mask(x)
 
     def _mask(self, x: Tensor) -> Tensor:
-        layout = x.shape, x.device
-        if layout not in self._salts:
-            salts = np.random.default_rng(0).integers(-(2**31), 2**31, x.shape, np.int32) | 1
-            self._salts[layout] = torch.as_tensor(salts, device=x.device)
-        draws = (self._salts[layout] * self.key.mul_(_MULTIPLIER)).float()
+        # Past one block, a salt is the product of two, so that a large input needs no large table.
+        salts, size = _salts(x.device), x.numel()
+        key = self.key.mul_(_MULTIPLIER)
+        if size <= _BLOCK:
+            hashes = salts[:size] * key
+        else:
+            hashes = (salts[-(size // _BLOCK) - 1 :, None] * key * salts[:_BLOCK]).flatten()[:size]
+        draws = hashes.view(x.shape).float()
         # Both sides are whole numbers, so clamping is a comparison, and much faster than one.
         threshold = round((self.p - 0.5) * 2**32)
         return draws.sub_(threshold).clamp_min_(0).clamp_max_(1).mul_(1 / (1 - self.p))

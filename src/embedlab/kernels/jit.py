@@ -1,13 +1,16 @@
 """numba, set up the way that every kernel needs it, and the threads that run kernels."""
 
 import hashlib
+import pickle
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,6 +23,22 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
+class _Cache(FunctionCache):
+    """numba's cache, but a damaged or unwritable entry only costs a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (pickle.UnpicklingError, EOFError, ValueError, RuntimeError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compiled on first use, cached on disk, free of the GIL, and unable to allocate.
 
@@ -28,7 +47,9 @@ def kernel(function: Callable[..., Any]) -> Any:
     """
     function.__qualname__ += f"_{_DIGEST}"
     try:
-        return numba.njit(function, cache=True, **_OPTIONS)
+        compiled = numba.njit(function, **_OPTIONS)
+        compiled._cache = _Cache(function)  # type: ignore[attr-defined]
+        return compiled
     except RuntimeError:  # neither the install nor the user's cache folder can be written
         return numba.njit(function, **_OPTIONS)
 

@@ -197,7 +197,8 @@ class BagClassifier(GradientModel):
         sample = self.matrix[:: max(1, self.matrix.nnz // 200_000)]
         classes = range(min(int(self.labels.max()) + 1, 12))
         telling = [self._weightiest(sample, label, 20, signed=True) for label in classes]
-        return {"words": self.features.words, "ngrams": telling}
+        leanings = self._as_logits(self.head(self.embeddings())).argmax(1).tolist()
+        return {"words": self.features.words, "word_classes": leanings, "ngrams": telling}
 
     def saved_weights(self, weights: Tensors) -> Tensors:
         return weights | self.features.state()

@@ -72,4 +72,4 @@ class GAT(PropagationModel):
         return elu(self.first(x, adjacency).flatten(1))
 
     def embeddings(self) -> Tensor:
-        return self.encode(*self.inputs())
+        return self.each_node(self.encode)

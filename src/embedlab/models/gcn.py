@@ -95,8 +95,7 @@ class GCN(PropagationModel):
     def embeddings(self) -> Tensor | None:
         if self.data.labels is None:
             return super().embeddings()
-        hidden = self.encode(*self.inputs())
-        return hidden if len(self.convs) > 1 and isinstance(hidden, Tensor) else None
+        return self.each_node(self.encode) if len(self.convs) > 1 else None
 
     def decay(self, parameter_name: str) -> float:
         return self.weight_decay if parameter_name.startswith("convs.0.") else 0.0

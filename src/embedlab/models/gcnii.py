@@ -57,7 +57,7 @@ class GCNII(PropagationModel):
         return h
 
     def embeddings(self) -> Tensor:
-        return self.encode(*self.inputs())
+        return self.each_node(self.encode)
 
     def decay(self, parameter_name: str) -> float:
         return self.conv_decay if parameter_name.startswith("convs.") else self.weight_decay

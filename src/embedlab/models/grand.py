@@ -55,6 +55,7 @@ class GRAND(PropagationModel):
             self.features = data.prepared(
                 ("dense", feature_scaling), lambda: densify(scaled_features(data, feature_scaling))
             )
+        self.can_sample = False  # its loss spans all nodes
         self.node_dropout = Dropout(node_dropout)
         norm = nn.BatchNorm1d if batch_norm else nn.Identity
         self.before = nn.Sequential(norm(inputs), Dropout(input_dropout))
@@ -81,9 +82,12 @@ class GRAND(PropagationModel):
             total = (adjacency @ total).add_(x)
         return total
 
-    def loss(self) -> Tensor:
+    def loss(self, batch: object = None) -> Tensor:
         logits = torch.stack([self.logits() for _ in range(self.samples)])
-        supervised = sum(self.label_loss(sample[self.nodes]) for sample in logits) / self.samples
+        supervised = (
+            sum(self.label_loss(sample[self.nodes], self.labels) for sample in logits)
+            / self.samples
+        )
         shares = logits.softmax(2)
         sharpened = (shares.detach().mean(0).log() / self.temperature).softmax(1)
         return supervised + self.consistency * (shares - sharpened).square().sum(2).mean()

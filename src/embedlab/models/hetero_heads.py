@@ -138,7 +138,7 @@ def _inclusion_chances(degrees: np.ndarray, expected: int) -> np.ndarray:
 
 
 def _sessions(data: TrainingRatings, window: int) -> csr_array:
-    """[items, items]: how much of what users rate within `window` steps of an item is each other."""
+    """[items, items]: the shares of what users rate within `window` steps of each item."""
     assert data.times is not None
     edges, size = data.history.tocoo(), data.history.shape[1]
     shuffled = np.random.default_rng(0).permutation(edges.nnz)  # equal times are in no order

@@ -14,8 +14,9 @@ from embedlab.contracts.values import Count, Fraction, Natural, NonNegative, Pos
 from embedlab.limits import require_memory
 from embedlab.models.hetero_encoder import HeteroEncoder
 from embedlab.models.hetero_heads import RankingHead, StarsHead
-from embedlab.models.spectral_path import SpectralPath
 from embedlab.models.recommenders import select, with_new_users
+from embedlab.models.sampled import link_batches
+from embedlab.models.spectral_path import SpectralPath
 
 _MOST_STEPS = 150  # for one pass over the users; more users make larger batches
 
@@ -25,6 +26,7 @@ class HeteroLink(GradientModel):
 
     kind = "ratings"
     tasks = ("link", "rating")
+    can_sample = True
 
     def __init__(
         self,
@@ -69,6 +71,11 @@ class HeteroLink(GradientModel):
     def batches(self, epoch: int) -> Batches:
         """At least `steps`, and at least one pass over the users."""
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        if self.plan.sampling:
+            sampled, total = link_batches(self.history, self.plan.sampling)
+            return Batches(
+                ((step / total, *parts, rng) for step, parts in enumerate(sampled)), total
+            )
         a_pass = -(-len(self.active) // self.batch_size)
         total = -(-self.steps // a_pass) * a_pass
 

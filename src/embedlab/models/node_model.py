@@ -1,21 +1,23 @@
 """Bases for networks that map a graph's features to one output row a node."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, embedding
 
 from embedlab.contracts.graph import TrainingGraph
-from embedlab.contracts.model import GradientModel, Plan
+from embedlab.contracts.model import Batches, GradientModel, Plan
 from embedlab.kernels.reach import whole, within_reach
 from embedlab.kernels.sparse import SparseMatrix
 from embedlab.limits import require_memory
 from embedlab.models.features import Scaling, scaled_features
 from embedlab.models.operators import Propagation, propagation_matrix
+from embedlab.models.sampled import Neighbourhood, NodeSampler
 
 _MOST_EDGES = 2**14  # an epoch of link prediction samples this many
 
@@ -28,18 +30,46 @@ class NodeModel(GradientModel):
     def __init__(self, data: TrainingGraph, lr: float, weight_decay: float) -> None:
         super().__init__(lr, weight_decay)
         self.data = data
+        self.can_sample = data.labels is not None
+        self.sampler: NodeSampler | None = None
 
     @abstractmethod
     def inputs(self) -> tuple[Any, ...]:
         """The arguments of `forward` for the whole graph, on the model's device."""
 
+    def incoming(self) -> csr_array:
+        """The edges that mini-batches sample from, with a row for each target."""
+        return csr_array(self.data.adjacency.T)
+
+    @abstractmethod
+    def sampled_inputs(self, batch: Neighbourhood) -> tuple[Any, ...]:
+        """The arguments of `forward` for a sampled neighbourhood."""
+
     def logits(self, nodes: Tensor | None = None) -> Tensor:
+        if self.sampler is not None:
+            return self.each_node(self, nodes)
         logits = self(*self.inputs())
         return logits if nodes is None else logits[nodes]
+
+    def each_node(self, function: Callable[..., Any], nodes: Tensor | None = None) -> Tensor:
+        """`function(*inputs)` for all nodes: at once, or in mini-batches if training was."""
+        if self.sampler is None:
+            return function(*self.inputs())
+        batches = self.sampler.batches(
+            torch.arange(self.data.size) if nodes is None else nodes, False
+        )
+        return torch.cat(
+            [function(*self.sampled_inputs(b))[: b.seeds].clone() for (b,) in batches.items]
+        )
+
+    def batches(self, epoch: int) -> Batches:
+        return self.sampler.batches(self.nodes, True) if self.sampler else super().batches(epoch)
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
         data, device = self.data, self.device
+        if plan.sampling:
+            self.sampler = NodeSampler(self.incoming(), plan.sampling)
         if data.labels is None:
             self.edges = torch.as_tensor(np.stack(data.adjacency.tocoo().coords), device=device)
         else:
@@ -53,16 +83,19 @@ class NodeModel(GradientModel):
     def embeddings(self) -> Tensor | None:
         return self.logits() if self.data.labels is None else None
 
-    def loss(self) -> Tensor:
+    def loss(self, batch: Neighbourhood | None = None) -> Tensor:
+        if batch is not None:
+            logits = self(*self.sampled_inputs(batch))[: batch.seeds]
+            return self.label_loss(logits, self.labels[batch.positions])
         if self.data.labels is None:
             return self._link_loss()
-        return self.label_loss(self.logits(self.nodes))
+        return self.label_loss(self.logits(self.nodes), self.labels)
 
-    def label_loss(self, logits: Tensor) -> Tensor:
-        if self.labels.ndim == 2:
+    def label_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if labels.ndim == 2:
             # Summed over classes, so that weight decay weighs as it does against one label.
-            return binary_cross_entropy_with_logits(logits, self.labels.float()) * logits.shape[1]
-        return cross_entropy(logits, self.labels)
+            return binary_cross_entropy_with_logits(logits, labels.float()) * logits.shape[1]
+        return cross_entropy(logits, labels)
 
     def _link_loss(self) -> Tensor:
         """Kipf and Welling's graph auto-encoder: dot products tell edges from random pairs."""
@@ -109,9 +142,27 @@ class PropagationModel(NodeModel):
         return self._inputs_for(None)
 
     def logits(self, nodes: Tensor | None = None) -> Tensor:
-        if nodes is None or self.hops is None:
+        if nodes is None or self.hops is None or self.sampler:
             return super().logits(nodes)
         return self(*self._inputs_for(nodes))[: len(nodes)]
+
+    def incoming(self) -> csr_array:
+        """A node's own term is never sampled away, so it is left out here."""
+        self.loops = self.operator.diagonal()
+        others = csr_array(self.operator - diags_array(self.loops))
+        self.degrees = np.diff(others.indptr)
+        return others
+
+    def sampled_inputs(self, batch: Neighbourhood) -> tuple[Any, ...]:
+        """Each sampled edge stands for degree / sampled ones, so a row's sum is unbiased."""
+        scale = self.degrees[batch.nodes] / np.diff(batch.incoming.indptr).clip(1)
+        block = csr_array(
+            diags_array(scale) @ batch.incoming + diags_array(self.loops[batch.nodes])
+        )
+        if self.hops is None:
+            return self._on_device(self.features[batch.nodes]), whole(block, self.device)
+        reached, adjacency = within_reach(block, np.arange(batch.seeds), self.hops, self.device)
+        return self._on_device(self.features[batch.nodes[reached]]), adjacency
 
     def _inputs_for(self, nodes: Tensor | None) -> tuple[Any, ...]:
         device = self.device

@@ -14,6 +14,7 @@ from embedlab.errors import UserError
 from embedlab.limits import require_memory
 from embedlab.models.features import Scaling, scaled_features
 from embedlab.models.node_model import NodeModel
+from embedlab.models.sampled import Neighbourhood
 
 
 class PygModel(NodeModel):
@@ -39,9 +40,9 @@ class PygModel(NodeModel):
         super().__init__(data, lr, weight_decay)
         if not issubclass(class_name, nn.Module):
             raise UserError(f"model.class_name: {class_name.__name__} is not a torch module.")
-        self.feature_scaling = feature_scaling
+        self.feature_scaling, self.hidden = feature_scaling, hidden
         require_memory(
-            4 * hidden * layers * (data.adjacency.nnz + 4 * data.size + 4 * hidden),
+            4 * hidden * layers * (data.size + 4 * hidden),
             f"A network of {layers:,} layers of {hidden:,} units",
         )
         self.node_vectors = nn.Embedding(data.size, hidden) if data.features is None else None
@@ -66,16 +67,28 @@ class PygModel(NodeModel):
             ) from error
 
     def inputs(self) -> tuple[Any, ...]:
+        messages = 8 * self.hidden * self.data.adjacency.nnz
+        require_memory(messages, "A message for every edge at once (try trainer=minibatch)")
         key = type(self.network), self.feature_scaling, self.device
-        x, graph = self.data.prepared(key, lambda: (self._features(), self._graph_arguments()))
+        x, graph = self.data.prepared(
+            key, lambda: (self._features(), self._graph_arguments(self.data.adjacency))
+        )
         return x if self.node_vectors is None else self.node_vectors.weight, graph
+
+    def sampled_inputs(self, batch: Neighbourhood) -> tuple[Any, ...]:
+        if self.node_vectors is None:
+            rows = densify(scaled_features(self.data, self.feature_scaling)[batch.nodes])
+            x = torch.as_tensor(rows, device=self.device)
+        else:
+            x = self.node_vectors(torch.as_tensor(batch.nodes, device=self.device))
+        return x, self._graph_arguments(batch.incoming.T)
 
     def forward(self, x: Tensor, graph: dict[str, Tensor]) -> Tensor:
         logits = self.network(x, **graph)
-        if logits.shape != (self.data.size, self.data.classes or logits.shape[-1]):
+        if logits.shape != (len(x), self.data.classes or logits.shape[-1]):
             raise UserError(
                 f"{type(self.network).__name__} returns shape {list(logits.shape)}, but this "
-                f"needs a row a node and a column a class: {[self.data.size, self.data.classes]}."
+                f"needs a row a node and a column a class: {[len(x), self.data.classes]}."
             )
         return logits
 
@@ -85,15 +98,16 @@ class PygModel(NodeModel):
         features = densify(scaled_features(self.data, self.feature_scaling))
         return torch.as_tensor(features, device=self.device)
 
-    def _graph_arguments(self) -> dict[str, Tensor]:
+    def _graph_arguments(self, adjacency: Any) -> dict[str, Tensor]:
         accepted = inspect.signature(self.network.forward).parameters
-        edges = self.data.adjacency.tocoo()
+        edges = adjacency.tocoo()
         arguments = {"edge_index": np.stack(edges.coords).astype(np.int64)}
         if (edges.data != 1).any():
             if "edge_weight" in accepted and getattr(self.network, "supports_edge_weight", True):
                 arguments["edge_weight"] = edges.data
             else:
-                log.warning(f"{type(self.network).__name__} takes no edge weights: ignoring them.")
+                note = f"{type(self.network).__name__} takes no edge weights: ignoring them."
+                self.data.prepared(note, lambda: log.warning(note))  # once, not for each batch
         return {
             name: torch.as_tensor(array, device=self.device)
             for name, array in arguments.items()

@@ -37,14 +37,18 @@ class Search:
     winner: Run
 
     def table(self, top: int | None = None) -> list[list[str]]:
-        keys = list(self.rows[0]["setting"])
-        lines = [["trial", *keys, f"val {self.rows[0]['metric']}", "state"]]
-        for row in self.rows[:top]:
-            values = (row["setting"].get(key, "") for key in keys)
-            cells = [f"{v:.3g}" if isinstance(v, float) else str(v) for v in values]
-            score = "" if row["score"] is None else f"{row['score']:.4f}"
-            lines.append([str(row["trial"]), *cells, score, row["state"]])
-        return lines
+        return trial_table(self.rows[:top])
+
+
+def trial_table(rows: list[dict[str, Any]]) -> list[list[str]]:
+    keys = list(rows[0]["setting"])
+    lines = [["trial", *keys, f"val {rows[0]['metric']}", "state"]]
+    for row in rows:
+        values = (row["setting"].get(key, "") for key in keys)
+        cells = [f"{v:.3g}" if isinstance(v, float) else str(v) for v in values]
+        score = "" if row["score"] is None else f"{row['score']:.4f}"
+        lines.append([str(row["trial"]), *cells, score, row["state"]])
+    return lines
 
 
 def tune(overrides: Sequence[str]) -> Search:

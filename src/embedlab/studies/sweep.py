@@ -79,7 +79,10 @@ def sweep(overrides: Sequence[str]) -> Ranking:
         setting = tuple((key.lstrip("+"), value) for key, value in varied if key not in _REPEATS)
         groups.setdefault(setting, []).append(study.folder_of(job))
 
-    rows = [_pool(dict(setting), folders, study.folder) for setting, folders in groups.items()]
+    rows = [
+        {"number": number} | _pool(dict(setting), folders, study.folder)
+        for number, (setting, folders) in enumerate(groups.items(), 1)
+    ]
     ranking = Ranking(study.folder, sorted(rows, key=rank_key), failures)
     study.save(overrides=overrides, rows=ranking.rows, failures=failures)
     ranking.write()

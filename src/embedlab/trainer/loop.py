@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from typing import Literal, cast
 
 import numpy as np
@@ -12,7 +13,15 @@ import torch
 
 from embedlab import limits
 from embedlab.console import log
-from embedlab.contracts.model import GradientModel, Model, Optimizer, Plan, Schedule, Tensors
+from embedlab.contracts.model import (
+    GradientModel,
+    Model,
+    Optimizer,
+    Plan,
+    Sampling,
+    Schedule,
+    Tensors,
+)
 from embedlab.contracts.results import Outcome, Workspace
 from embedlab.contracts.task import Split
 from embedlab.contracts.values import Count, NonNegative
@@ -28,6 +37,9 @@ from embedlab.trainer.workers import can_fork, in_workers
 # Below this footprint, a model gains more from a thread a seed than from threads within an epoch.
 # It must not depend on the number of seeds, because the thread count can change the rounding.
 _SMALL = 4_000_000
+_INSTALL = (
+    "pip install setuptools wheel && pip install --no-build-isolation torch-scatter torch-sparse"
+)
 _MOST_STACKED = 128
 
 
@@ -55,6 +67,7 @@ class Trainer:
         early_stopping: EarlyStopping | None,
         monitor: str,
         keep: Literal["best", "last"],
+        sampling: Sampling | None,
         deterministic: bool,
         tensorboard: bool,
         checkpoint_seconds: NonNegative,
@@ -62,6 +75,9 @@ class Trainer:
     ) -> None:
         self.device = choose_device("cpu" if deterministic and device == "auto" else device)
         self.deterministic = deterministic
+        if sampling and not all(map(find_spec, ("torch_sparse", "torch_scatter"))):
+            raise UserError(f"trainer=minibatch needs torch-sparse. Install it with:\n{_INSTALL}")
+        self.sampling = sampling
         self.epochs = epochs
         self.early_stopping = early_stopping
         self.monitor = monitor
@@ -76,8 +92,13 @@ class Trainer:
             first = self._build(job, seeds[0])
         if job.announce:
             log.info(f"Model: {reporting.summarize(first)}, on {self.device}")
+        if self.sampling and not first.can_sample:
+            raise UserError(
+                "trainer=minibatch suits gcn, gat, sgc, appnp, gcnii and pyg on task=classify, and "
+                f"hetero_link, but not this {type(first).__name__}."
+            )
         small = first.footprint is not None and first.footprint < _SMALL
-        stack_size = self._stack_size(first)
+        stack_size = 0 if self.sampling else self._stack_size(first)
         groups = _consecutive(seeds, stack_size or 1)
         ready = {seeds[0]: first}
         del first  # a large model must not outlive its own training
@@ -110,7 +131,7 @@ class Trainer:
     ) -> list[Outcome]:
         progress = progress or Progress(0, 0)
         models = [ready.pop(seed) if seed in ready else self._build(job, seed) for seed in seeds]
-        plan = Plan(self.epochs, job.optimizer, job.schedule, self.deterministic)
+        plan = Plan(self.epochs, job.optimizer, job.schedule, self.deterministic, self.sampling)
         cohort: Cohort = (
             Stack(cast(list[GradientModel], models), job.split, plan, self.device)
             if stacked

@@ -1,0 +1,81 @@
+import json
+import shutil
+
+import pytest
+
+from embedlab import UserError
+from support import load_dataset
+
+ROWS = [("Très bien, really", "pos"), ("so… dull", "neg"), ('a "fine" film', "pos")]
+GOOD, BAD = "\n".join(x for x, y in ROWS if y == "pos"), ROWS[1][0]
+LAYOUTS = {
+    "csv": {
+        "a.csv": 'Label,Review\npos,"Très bien, really"\nneg,so… dull\npos,"a ""fine"" film"\n'
+    },
+    "tsv without a header": {"a.tsv": "".join(f"{x}\t{y}\n" for x, y in ROWS)},
+    "json lines": {"a.jsonl": "\n".join(json.dumps({"text": x, "label": y}) for x, y in ROWS)},
+    "json": {"a.json": json.dumps([{"Text": x, "Label": y} for x, y in ROWS], indent=1)},
+    "fasttext": {"a.txt": "".join(f"__label__{y} {x}\n" for x, y in ROWS)},
+    "folders": {f"a/{y}/{n}.txt": x for n, (x, y) in enumerate(ROWS)}
+    | {"a/unsup/0.txt": "?", "a/pos/.DS_Store": "?"},
+    "files by name": {"a/pos.txt": GOOD, "a/neg.txt": BAD, "a/README": "?"},
+    "files by ending": {"a/all.pos": GOOD, "a/all.neg": BAD},
+    "parallel": {
+        "a/reviews.txt": "\n".join(x for x, _ in ROWS),
+        "a/labels.txt": "pos\nneg\npos\n\n",
+    },
+}
+
+
+def rows_of(data, part=None):
+    rows = range(len(data.texts)) if part is None else data.partition[part]
+    return sorted((data.texts[row], data.classes[data.labels[row]]) for row in rows)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_every_layout_gives_the_same_texts(layout, encoding, write):
+    for name, text in LAYOUTS[layout].items():
+        write(text.replace("\n", "\r\n").encode(encoding), name)
+    assert rows_of(load_dataset("texts", path=name.partition("/")[0])) == sorted(ROWS)
+
+
+def test_a_test_file_and_texts_of_several_lines(write):
+    train = write('text,label\n"one\n\ntwo",a\nthree,b\n')
+    data = load_dataset("texts", path=train, test=write("__label__b four\n"))
+    assert rows_of(data, 0) == [("one\n\ntwo", "a"), ("three", "b")]
+    assert rows_of(data, 2) == [("four", "b")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("__label__a x\n__label__a __label__b y\n", "line 2 has 2 labels"),
+        ('{"text": "x", "label": 1}\n{"text": \n', "line 2"),
+        ("text,a,b\nsome words,1,2\nmore words,3,4\n", "dataset.columns.label"),
+        ("text,label,split\nx,a,train\ny,b,test\n", "no training text has the label 'b'"),
+    ],
+)
+def test_bad_files_name_the_cause(text, message, write):
+    with pytest.raises(UserError, match=message):
+        load_dataset("texts", path=write(text))
+
+
+def test_parallel_files_must_match(write):
+    with pytest.raises(UserError, match="line for line"):
+        load_dataset("texts", path=write("a\nb\nc\n"), labels=write("x\ny\n"))
+
+
+def test_imdbs_archive_and_folder_agree_and_unsup_is_left_alone(write):
+    for name in (
+        "train/pos/0_9",
+        "train/neg/0_1",
+        "train/unsup/0_0",
+        "test/pos/1_8",
+        "train/urls_pos",
+    ):
+        kept = write(f"é {name}", f"aclImdb/{name}.txt")
+    archive = shutil.make_archive("imdb", "gztar", ".", "aclImdb")
+    packed, unpacked = (load_dataset("imdb", path=path) for path in (archive, "aclImdb"))
+    assert packed.fingerprint() == unpacked.fingerprint() and packed.classes == ["neg", "pos"]
+    assert rows_of(packed, 2) == [("é test/pos/1_8", "pos")] and kept.exists()

@@ -1,0 +1,81 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embedlab.kernels.bags import add_to_rows
+from embedlab.kernels.ngrams import Numbering, Vocabulary
+from embedlab.kernels.tokens import tokenize
+
+
+def words(text, punctuation=True, most=None):
+    tokens = tokenize([text], punctuation, most)
+    return tokens.spell(np.arange(len(tokens.keys)))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It's GOOD!<br /><BR>Isn\u2019t it", "it's good ! isn't it"),
+        ("¡Qué NIÑO! cafe\u0301", "¡ qué niño ! café"),
+        ("很好吃\uff0cok了", "很 好 吃 , ok 了"),
+        ("'quoted' 7/10 <brief", "' quoted ' 7 / 10 < brief"),
+        ("नमस्ते 👍\ufe0f\nx", "नमस्ते 👍 x"),
+        ("", ""),
+    ],
+)
+def test_tokens(text, expected):
+    assert words(text) == expected.split()
+
+
+def test_punctuation_can_be_stripped_and_texts_cut():
+    assert words("a, b-c! d e", punctuation=False, most=4) == ["a", "b", "c", "d"]
+
+
+@given(st.lists(st.text(st.characters() | st.sampled_from("<br/>' "))))
+def test_a_texts_tokens_do_not_depend_on_its_neighbours(texts):
+    tokens = tokenize(texts, True)
+    spans = zip(tokens.offsets, tokens.offsets[1:], strict=False)
+    assert [tokens.spell(np.arange(*span)) for span in spans] == list(map(words, texts))
+
+
+corpora = st.lists(st.lists(st.sampled_from("abcd"), max_size=9), max_size=9)
+
+
+@given(corpora, corpora, st.integers(1, 4), st.integers(1, 3), st.booleans())
+def test_bags_match_plain_counting(corpus, later, order, min_count, distinct):
+    def grams(text):
+        return [
+            tuple(text[i : i + n]) for n in range(1, order + 1) for i in range(len(text) - n + 1)
+        ]
+
+    frequency = Counter(gram for text in corpus for gram in set(grams(text)))
+    fitted, fresh = (tokenize([" ".join(text) for text in part], True) for part in (corpus, later))
+    vocabulary, names, found = Vocabulary.fit(fitted, order, min_count, None)
+    for texts, tokens, features in (
+        (corpus, fitted, found),
+        (later, fresh, vocabulary.features(fresh)),
+    ):
+        ids, offsets, _ = vocabulary.bags(tokens, features, distinct)
+        for text, bag in zip(texts, np.split(ids, offsets[1:-1]), strict=False):
+            known = [gram for gram in grams(text) if frequency[gram] >= min_count]
+            spelt = [tuple(names[word] for word in vocabulary.words_of(f)) for f in bag]
+            assert sorted(spelt) == sorted(set(known) if distinct else known)
+
+
+def test_numbering_survives_growth():
+    keys = np.random.default_rng(0).integers(5000, size=20_000)
+    numbering = Numbering(keys[:0], room=1)
+    numbers = numbering(keys, add=True)
+    assert numbering.size == len(set(keys)) and (numbering.keys[numbers] == keys).all()
+
+
+def test_adding_to_rows_matches_numpy():
+    rng = np.random.default_rng(0)
+    table, weights, changes = rng.random((5, 19)), rng.random(6), rng.random((3, 19))
+    ids, expected = np.array([1, 1, 4, 0, 1, 3]), table.copy()
+    np.add.at(expected, ids, weights[:, None] * changes[[0, 0, 0, 0, 2, 2]])
+    add_to_rows(table, ids, np.array([0, 4, 4, 6]), weights, changes)
+    np.testing.assert_allclose(table, expected)

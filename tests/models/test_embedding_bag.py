@@ -1,0 +1,110 @@
+import io
+import json
+import math
+from itertools import count, islice
+
+import numpy as np
+import pytest
+import torch
+
+from embedlab.cli.main import main
+from support import build_model, load_dataset, reviews, reviews_file, splits_of
+
+BAG = "model=embedding_bag"
+
+
+@pytest.fixture
+def run(train):
+    return train(BAG, *reviews_file(reviews(600, classes=3)))
+
+
+def test_many_classes_and_odd_texts(run, write, capsys, monkeypatch):
+    assert run.metrics["test"]["accuracy"]["mean"] > 0.95
+    texts = ["", "never seen", "c2x1\nc2x2", "\ud800", "C0X3<br />"]
+    answers = run.predict(texts)
+    assert [answer["input"] for answer in answers] == texts
+    assert all(1 / 3 <= answer["probability"] <= 1 for answer in answers)
+    assert [answers[2]["label"], answers[4]["label"]] == ["c2", "c0"]
+
+    content = "c1x1\r\n\r\nc2x1\r\n"
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    for source in (write(content.encode("utf-16")), "-"):
+        main(["predict", str(run.folder), "--json", "--file", str(source)])
+        lines = capsys.readouterr().out.splitlines()
+        assert [json.loads(line)["input"] for line in lines] == ["c1x1", "", "c2x1"]
+
+
+def test_prediction_streams(run):
+    endless = (f"c1x{number % 5}" for number in count())
+    assert {answer["label"] for answer in islice(run.predictions(endless), 9)} == {"c1"}
+
+
+def test_explanations_add_up_to_the_score(train):
+    run = train(BAG, *reviews_file(), "model.bias=false")
+    (answer,) = run.predict("w1 c0x2 w3", explain=True)
+    assert answer["ngrams"][0][0] == "c0x2"
+    odds = answer["probability"] / (1 - answer["probability"])
+    assert sum(weight for _, weight in answer["ngrams"]) == pytest.approx(math.log(odds), rel=1e-3)
+
+
+def test_held_out_texts_reach_neither_vocabulary_nor_weights(train, write):
+    first, second = (
+        train(BAG, *reviews_file(), f"dataset.test={write(f'__label__c0 {text}')}")
+        for text in ("secret secret", "c1x1 w1")
+    )
+    assert "secret" not in first.names
+    for name, array in first.weights.items():
+        np.testing.assert_array_equal(array, second.weights[name])
+
+
+def test_row_updates_equal_autograds_sgd(train):
+    recipe = "experiment=imdb_sum_bag", *reviews_file(), "model.batch_size=7", "model.dim=8"
+    fast, plain = train(*recipe), train(*recipe, "model.table_lr=null")
+    np.testing.assert_allclose(fast.embeddings, plain.embeddings, atol=1e-5)
+
+
+def test_padding_counts_in_the_mean_but_is_never_exported(train):
+    recipe = "experiment=imdb_mean_pool", "model.max_tokens=4", *reviews_file()
+    (split,) = splits_of(load_dataset("texts", path="reviews.csv"), *recipe)
+    model = build_model(split, *recipe)
+    table = model.bag.weight
+    pooled = (table[model.features.words.index("w1")] + table[-2] + 2 * table[-1]) / 4
+    torch.testing.assert_close(model.logits(["w1, strange"])[0, 1:], model.head(pooled))
+    lines = (train(*recipe).export("projector") / "metadata.tsv").read_text().split()
+    assert sorted(lines) == sorted(f"w{n}" for n in range(50))
+
+
+def test_phrases_are_learned_in_a_few_steps(train):
+    run = train("experiment=phrases_sum_bag", "runs=5")
+    assert np.median([seed["history"]["loss"][-1] for seed in run.history]) < 0.001
+
+
+def test_imdb(real_data, train):
+    real_data("imdb")
+    run = train(BAG)
+    assert run.metrics["test"]["accuracy"]["mean"] >= 0.905
+    assert sum(file.stat().st_size for file in run.folder.iterdir()) < 100e6
+    praise = {
+        "great",
+        "wonderful",
+        "perfect",
+        "amazing",
+        "superb",
+        "fantastic",
+        "brilliant",
+        "terrific",
+    }
+    assert len(praise & {answer["name"] for answer in run.similar("Excellent", 20)}) >= 3
+    assert train("experiment=imdb_best").metrics["test"]["accuracy"]["mean"] >= 0.92
+    assert train("experiment=imdb_mean_pool").metrics["val"]["accuracy"]["mean"] >= 0.78
+    losses = train("experiment=imdb_sum_bag").history[0]["history"]["loss"]
+    assert losses == pytest.approx([0.148, 0.099], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "least"), [("rt-polarity", 10_662, 0.75), ("waimai_10k.csv", 11_987, 0.88)]
+)
+def test_sample_corpora(name, size, least, real_data, train):
+    run = train(BAG, "dataset=texts", f"dataset.path={real_data('samples') / name}")
+    assert run.record["data"] == f"{size:,} texts in 2 classes"
+    assert run.metrics["test"]["accuracy"]["mean"] > least

@@ -1,0 +1,135 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.nn import SAGEConv
+
+import embedlab
+from embedlab import UserError
+from embedlab.cli.main import main
+from embedlab.datasets.hetero import ratings_from_hetero
+from embedlab.models.recommenders import averaging
+from embedlab.models.sage_link import SageConv
+from embedlab.models.spectral_path import SpectralPath
+from embedlab.tasks import recommend
+from support import build_model, splits_of, tastes
+
+QUICK = "model=hetero_link", "model.steps=20", "model.dim=16"
+CPU = torch.device("cpu")
+
+
+def split_of(data):
+    return splits_of(ratings_from_hetero(data, None), "task=link")[0]
+
+
+@pytest.mark.parametrize("shape", [(30, 60), (60, 30)])
+def test_ease_is_the_papers_closed_form_on_unseen_items(shape):
+    split = split_of(tastes(*shape))
+    model = build_model(split, "model=ease", "model.l2=5")
+    model.step(None, 0)
+    x = split.history.toarray().astype(float)
+    inverse = np.linalg.inv(x.T @ x + 5 * np.eye(shape[1]))
+    expected = x @ (np.eye(shape[1]) - inverse / inverse.diagonal())
+    users, items = model.factors(split.history)
+    scores = (users(np.arange(shape[0])) @ items.T).numpy()
+    np.testing.assert_allclose(scores[x == 0], expected[x == 0], atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(30, 60), (60, 30)])
+def test_the_spectral_path_is_a_ridge_filter(shape):
+    split = split_of(tastes(*shape))
+    path = SpectralPath(split.train, 640, 1)
+    path.fit()
+    x = split.history.toarray()
+    x = x / x.sum(1, keepdims=True).clip(1) ** 0.25
+    expected = np.linalg.solve(x.T @ x + 20 * np.eye(shape[1]), x.T @ x)
+    np.testing.assert_allclose(path.basis @ path.basis.T, expected, atol=1e-5)
+
+
+def test_sage_layer_agrees_with_pygs():
+    history = split_of(tastes()).history
+    ours, theirs = SageConv(8), SAGEConv(8, 8)
+    theirs.lin_l.load_state_dict(ours.neighbours.state_dict())
+    theirs.lin_r.load_state_dict(ours.own.state_dict())
+    users, items = torch.randn(90, 8), torch.randn(120, 8)
+    edges = torch.tensor(np.stack(history.tocoo().coords[::-1])).long()
+    torch.testing.assert_close(
+        ours(users, items, averaging(history, CPU)), theirs((items, users), edges)
+    )
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_predicts_stars_within_the_scale(device, train):
+    run = train("model=hetero_link", "task=rating", f"trainer.device={device}", data=tastes())
+    assert run.metrics["test"]["rmse"]["mean"] < 0.6 * run.details["baseline"]["rmse"]
+    liked, disliked = (a["score"] for a in run.predict(1, items=[7, 8]))
+    assert 1 <= disliked < liked <= 5
+
+
+def test_other_relations_tell_of_items_that_nobody_rated(train):
+    data = tastes()
+    rates = data["user", "rates", "movie"]
+    rates.edge_index = rates.edge_index[:, rates.edge_index[1] < 108]
+    del rates.rating, rates.time, data["movie"].x
+    data["movie"].num_nodes, movies = 120, torch.arange(120)
+    data["director", "made", "movie"].edge_index = torch.stack([movies % 6, movies])
+    data["user", "follows", "user"].edge_index = torch.stack(
+        [torch.arange(84), torch.arange(6, 90)]
+    )
+    with pytest.raises(UserError, match=r"dataset\.target=\[user,rates,movie\]"):
+        train(*QUICK, data=data)
+    run = train(*QUICK, "dataset.target=rates", data=data)
+    assert int(run.similar(111, 1)[0]["name"]) % 6 == 3
+    assert int(run.predict(liked=[3, 9, 15], top=1)[0]["name"]) % 6 == 3
+
+
+def test_queries(train, write, capsys, monkeypatch):
+    data = tastes()
+    data["movie"].titles = ["Twin", "Twin", *(f"Film, no. {n}" for n in range(2, 120))]
+    run = train(*QUICK, data=data)
+    seen = {run.names[row] for row in run.history_of("7")}
+    everything = run.predict(7, top=500)
+    assert {answer["name"] for answer in everything} == set(run.names) - seen
+    assert run.names[:2] == ["Twin [0]", "Twin [1]"]
+
+    best = everything[0]
+    pairs = write(f'user,title\n7,"{best["name"]}"\n7,{best["id"]}\n')
+    main(["predict", str(run.folder), "--pairs", str(pairs), "--json"])
+    scores = [json.loads(line)["score"] for line in capsys.readouterr().out.splitlines()]
+    assert scores == pytest.approx([best["score"]] * 2, abs=1e-4)
+    # A new user with a known user's history gets that user's scores.
+    assert run.predict(liked=seen, top=1)[0]["score"] == pytest.approx(best["score"], abs=1e-4)
+    with pytest.raises(UserError, match="--liked"):
+        run.predict("stranger")
+
+    monkeypatch.setattr(recommend, "_MOST_STORED", 0)
+    computed = train(*QUICK, data=data)
+    assert computed.predict(7, 1)[0]["score"] == pytest.approx(best["score"], abs=1e-4)
+
+
+def test_a_user_who_rated_everything(train, write):
+    path = write(
+        "user,item\n"
+        + "".join(f"u{u},i{i}\n" for u in range(9) for i in range(9) if u != i or not u)
+    )
+    run = train(*QUICK, "dataset=ratings", f"dataset.path={path}")
+    assert run.predict("u0") == [] and [a["name"] for a in run.predict("u3")] == ["i3"]
+
+
+def test_southern_women(train):
+    assert len(train(*QUICK, "dataset=southern_women").predict("Evelyn Jefferson")) == 6
+
+
+def test_beats_ease_on_movielens(real_data, train):
+    real_data("ml-latest-small")
+    run, ease = (train(f"model={name}") for name in ("hetero_link", "ease"))
+    assert run.metrics["test"]["auc"]["mean"] > 0.95
+    for metric in ("recall@20", "ndcg@20"):
+        assert run.metrics["test"][metric]["mean"] > ease.metrics["test"][metric]["mean"]
+    assert "Toy Story 2 (1999)" in [
+        answer["name"] for answer in run.similar("Toy Story (1995)", 30)
+    ]
+    assert train("model=hetero_link", "task=rating").metrics["test"]["rmse"]["mean"] < 0.85
+    with pytest.raises(UserError, match=r"Did you mean 'Toy Story \(1995\)'"):
+        embedlab.load(run.folder).similar("toy story")
