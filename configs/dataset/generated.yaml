@@ -3,4 +3,4 @@ nodes: 10000
 edges: 100000
 classes: 10
 inside: 0.6
-features: 0
+width: 0 # dense features a node; 0: none

@@ -7,7 +7,7 @@ defaults:
 model:
   _target_: embedlab.models.hetero_link.HeteroLink
   dim: 64
-  raters: 8 # about how many of an item's users send it messages
+  raters: 8 # how many of an item's users send it messages
   init: 0.1 # the deviation of the starting vectors
   hidden_share: 0.5 # of a user's edges, in each step
   batch_size: 128 # users

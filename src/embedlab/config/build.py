@@ -4,19 +4,17 @@ import inspect
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from embedlab.contracts.values import ClassIn
 from embedlab.errors import UserError, suggest
 
-T = TypeVar("T")
-
 _TRUSTED = ("embedlab.", "torch_geometric.nn.")
 
 
-def constructor(node: Any, key: str, base: type[T], trust: bool = True) -> partial[T]:
+def constructor(node: Any, key: str, base: type, trust: bool = True) -> partial[Any]:
     """The class that `node` names, with its keyword arguments checked and filled in.
 
     Without `trust`, only classes of embedlab and torch_geometric.nn are even imported.

@@ -118,7 +118,8 @@ def hydra_session() -> Iterator[Callable[..., Any]]:
 
 def _structure_and_values(overrides: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
     """Composing takes a tenth of a second, so a sweep does it once, and then only sets values."""
-    structure, values = [], []
+    structure: list[str] = []
+    values: list[str] = []
     for override in overrides:
         key = split_override(override)[0]
         if re.match(r"[+~]*hydra[/.](launcher|sweeper)", key):

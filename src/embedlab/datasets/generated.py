@@ -20,10 +20,10 @@ class Generated(Dataset):
     edges: Count
     classes: Length
     inside: Fraction
-    features: Natural
+    width: Natural
 
     def load(self) -> Graph:
-        require_memory(80 * self.edges + 8 * self.nodes * self.features, "This graph")
+        require_memory(80 * self.edges + 8 * self.nodes * self.width, "This graph")
         rng, labels = np.random.default_rng(0), np.arange(self.nodes) % self.classes
         sources, targets = rng.integers(self.nodes, size=(2, self.edges), dtype=np.int32)
         moved = rng.random(self.edges) < self.inside
@@ -31,8 +31,8 @@ class Generated(Dataset):
         with silenced():
             adjacency = adjacency_from_edges(sources, targets, None, self.nodes, False, "generated")
         x = None
-        if self.features:
-            centres = rng.standard_normal((self.classes, self.features), "f") / self.features**0.5
-            x = rng.standard_normal((self.nodes, self.features), "f")
+        if self.width:
+            centres = rng.standard_normal((self.classes, self.width), "f") / self.width**0.5
+            x = rng.standard_normal((self.nodes, self.width), "f")
             x += centres[labels]
         return Graph(numbered(self.nodes), adjacency, False, x, labels, numbered(self.classes))

@@ -61,7 +61,8 @@ class ItemTable:
 
     def describe(self, rows: np.ndarray, ids: list[str]) -> tuple[list[str], list[str], np.ndarray]:
         """Each item's title, the genres, and [items, features]. `rows` numbers our own ids."""
-        titles, seen = list(ids), {}
+        titles = list(ids)
+        seen: dict[int, tuple[str, list[str]]] = {}
         genres = sorted({tag for tags in self.genres for tag in tags})
         width = len(genres) + len(self.numbers)
         require_memory(4 * len(ids) * width, f"{width:,} features for {len(ids):,} items")

@@ -76,13 +76,19 @@ def open_zip(path: Path) -> zipfile.ZipFile:
     return archive
 
 
-def _detect(content: bytes, name: object) -> str:
+def detect_encoding(content: bytes, name: object) -> str:
     guesses = chardet.detect_all(
         content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
     )
     best = max(guesses, key=lambda g: g["confidence"] + _PRIORS.get(g["encoding"] or "", 0))
     if best["encoding"] is None:
         raise UserError(f"{name} does not look like text. If it is, give its encoding.")
+    if not best["encoding"].lower().startswith(("utf", "ascii")):
+        sample = re.search(r"[^\x00-\x7f].{0,20}", content.decode(best["encoding"], "replace"))
+        log.warning(
+            f"{name}: read as {best['encoding']}, which gives '{sample and sample[0]}'. "
+            "If that looks wrong, give dataset.encoding."
+        )
     return best["encoding"]
 
 
@@ -93,7 +99,7 @@ def stream_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
         if path.suffix.lower() == ".gz":
             binary = gzip.GzipFile(fileobj=binary)
         if encoding is None and path.is_file():
-            encoding = _detect(binary.read(_SAMPLE), path).replace("ascii", "utf-8")
+            encoding = detect_encoding(binary.read(_SAMPLE), path).replace("ascii", "utf-8")
             binary.seek(0)
         try:
             for line in io.TextIOWrapper(binary, encoding or "utf-8-sig"):
@@ -104,17 +110,11 @@ def stream_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 def decode(content: bytes, name: object, encoding: str | None = None) -> str:
     """Text whose lines end in LF, whatever they ended in."""
-    chosen = encoding or _detect(content, name)
+    chosen = encoding or detect_encoding(content, name)
     try:
         text = io.TextIOWrapper(io.BytesIO(content), chosen).read()
     except (UnicodeError, LookupError) as error:
         raise UserError(f"Cannot read {name}: {error}. Check dataset.encoding.") from None
-    if encoding is None and not chosen.lower().startswith(("utf", "ascii")):
-        sample = re.search(r"[^\x00-\x7f].{0,20}", text)
-        log.warning(
-            f"{name}: read as {chosen}, which gives '{sample and sample[0]}'. "
-            "If that looks wrong, give dataset.encoding."
-        )
     return text.removeprefix("\ufeff")
 
 

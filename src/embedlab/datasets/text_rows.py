@@ -11,7 +11,7 @@ from embedlab.console import log
 from embedlab.contracts.data import UNLABELLED, Partition
 from embedlab.contracts.texts import Texts
 from embedlab.datasets.assemble import report
-from embedlab.datasets.text_files import decode, read_bytes, read_text
+from embedlab.datasets.text_files import decode, detect_encoding, read_bytes, read_text
 from embedlab.errors import UserError
 
 _PART_FOLDERS = {"train": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
@@ -86,8 +86,8 @@ def decode_each(contents: list[bytes], origin: object, encoding: str | None) -> 
     marks = b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"
     alone = [content.startswith(marks) or b"\0" in content for content in contents]
     plain = (content for content, own in zip(contents, alone, strict=True) if not own)
-    together = iter(decode(b"\n\x1e\n".join(plain), origin, encoding).split("\n\x1e\n"))
+    shared = encoding or detect_encoding(b"\n".join(plain), origin)
     return [
-        (decode(content, origin, encoding) if own else next(together)).strip()
+        decode(content, origin, encoding if own else shared).strip()
         for content, own in zip(contents, alone, strict=True)
     ]

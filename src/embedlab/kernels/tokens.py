@@ -71,7 +71,7 @@ def _classify(codes: Iterable[int]) -> None:
 
 
 @helper
-def _character(data: np.ndarray, place: int, classes: np.ndarray) -> tuple[int, int, int]:
+def _character(data: np.ndarray, place: int, classes: np.ndarray) -> tuple[int, np.int64, int]:
     """The class, code point and length of the UTF-8 character at `place`."""
     code = np.int64(data[np.uint64(place)])
     length = 1

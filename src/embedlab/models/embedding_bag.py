@@ -100,7 +100,7 @@ class BagClassifier(GradientModel):
         outputs = data.classes if data.classes > 2 else 1
         inner = [nn.Linear(dim, hidden, bias), nn.ReLU()] if hidden else []
         self.head = nn.Sequential(*inner, nn.Linear(hidden or dim, outputs, bias))
-        for layer in self.head[::2]:
+        for layer in list(self.head)[::2]:
             _initialize(layer, head_init)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -9,6 +9,8 @@ from embedlab.contracts.ratings import ITEMS, USERS, TrainingRatings
 from embedlab.kernels.sparse import SparseMatrix
 from embedlab.models.recommenders import averaging
 
+_Inputs = tuple[dict[int, Tensor], list[SparseMatrix], SparseMatrix]
+
 
 class HeteroEncoder(nn.Module):
     """h = id + x W for each node type, then h_v += W_r mean_{u in r(v)} h_u over each relation r.
@@ -16,6 +18,8 @@ class HeteroEncoder(nn.Module):
     Other relations carry messages both ways. The target relation carries them here from a sample
     of each item's users; the way back, from a user's items, is the caller's.
     """
+
+    raters: Tensor
 
     def __init__(self, data: TrainingRatings, dim: int, raters: int, init: float) -> None:
         super().__init__()
@@ -32,7 +36,10 @@ class HeteroEncoder(nn.Module):
             for first, second, edges in context.relations
             for source, target, ends in ((first, second, edges), (second, first, edges[::-1]))
         ]
-        self.raters = data.prepared(("raters", raters), lambda: _sample_raters(data, raters))
+        self.register_buffer("raters", _sample_raters(data, raters))
+        self.inputs: _Inputs | None = (
+            None  # made on first use: on the device, from the saved raters
+        )
         senders = {ITEMS, *(source for source, _, _ in self.relations)}
         self.ids = nn.ParameterDict(
             {str(kind): init * torch.randn(context.sizes[kind], dim) for kind in sorted(senders)}
@@ -48,7 +55,7 @@ class HeteroEncoder(nn.Module):
 
     def forward(self, silent: Tensor | None = None) -> tuple[Tensor | None, Tensor]:
         """Users and items. `silent` users, whose edges are being predicted, send nothing."""
-        features, means, of_raters = self._inputs(self.tastes.device)
+        features, means, of_raters = self.inputs = self.inputs or self._prepare(self.tastes.device)
         h = {int(kind): ids for kind, ids in self.ids.items()}
         for kind, x in features.items():
             mapped = x @ self.features[str(kind)]
@@ -66,18 +73,17 @@ class HeteroEncoder(nn.Module):
             h[ITEMS] = h[ITEMS] + of_raters @ tastes
         return h.get(USERS), h[ITEMS]
 
-    def _inputs(
-        self, device: torch.device
-    ) -> tuple[dict[int, Tensor], list[SparseMatrix], SparseMatrix]:
-        def prepare() -> tuple[dict[int, Tensor], list[SparseMatrix], SparseMatrix]:
-            features = self.data.context.features
-            scaled = {
-                kind: torch.as_tensor(_scale(x), device=device) for kind, x in features.items()
-            }
-            means = [averaging(matrix, device) for *_, matrix in self.relations]
-            return scaled, means, averaging(self.raters, device)
-
-        return self.data.prepared(("hetero", id(self.raters), device), prepare)
+    def _prepare(self, device: torch.device) -> _Inputs:
+        features = self.data.context.features
+        scaled = {kind: torch.as_tensor(_scale(x), device=device) for kind, x in features.items()}
+        raters = self.raters.cpu().numpy()
+        entries = (
+            np.ones((raters >= 0).sum(), "f"),
+            ((raters >= 0).nonzero()[0], raters[raters >= 0]),
+        )
+        sampled = csr_array(entries, (len(raters), self.data.context.sizes[USERS]))
+        means = [averaging(matrix, device) for *_, matrix in self.relations]
+        return scaled, means, averaging(sampled, device)
 
 
 def _scale(x: np.ndarray) -> np.ndarray:
@@ -87,11 +93,11 @@ def _scale(x: np.ndarray) -> np.ndarray:
     return (x / np.linalg.norm(x, axis=1, keepdims=True).clip(1)).astype(np.float32)
 
 
-def _sample_raters(data: TrainingRatings, most: int) -> csr_array:
-    """[items, users], with about `most` users for each item that has more."""
-    edges = data.history.tocoo()
-    draws = np.random.default_rng(0).random(edges.nnz, np.float32)
-    kept = draws * np.bincount(edges.col)[edges.col] < most
-    return csr_array(
-        (np.ones(kept.sum(), "f"), (edges.col[kept], edges.row[kept])), edges.shape[::-1]
-    )
+def _sample_raters(data: TrainingRatings, most: int) -> Tensor:
+    """[items, most]: a random few of each item's users, and -1 where it has fewer."""
+    by_item = data.history.tocsc()
+    sizes, slots = np.diff(by_item.indptr)[:, None], np.arange(most)
+    draws = np.random.default_rng(0).random((len(sizes), most))
+    picks = np.where(sizes > most, (slots + draws) * sizes // max(most, 1), slots).astype(int)
+    users = by_item.indices.take(by_item.indptr[:-1, None] + picks, mode="clip")
+    return torch.tensor(np.where(picks < sizes, users, -1))

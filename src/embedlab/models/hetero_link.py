@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from scipy.sparse import csr_array
-from torch import Tensor, nn
+from torch import Tensor
 
 from embedlab.contracts.model import Batches, Factors, GradientModel, Plan, Step
 from embedlab.contracts.ratings import TrainingRatings
@@ -54,7 +54,7 @@ class HeteroLink(GradientModel):
         scores = 2 * self.batch_size * min(negatives, data.history.shape[1])
         require_memory(40 * (dim * (sum(data.context.sizes) + dim) + scores), "This recommender")
         self.encoder = HeteroEncoder(data, dim, raters, init)
-        self.head: nn.Module | Any = (
+        self.head: RankingHead | StarsHead = (
             StarsHead(data, dim, init)
             if data.stars
             else RankingHead(data, dim, temperature, negatives, session_window, session_weight)
@@ -96,7 +96,7 @@ class HeteroLink(GradientModel):
     def loss(
         self, users: np.ndarray, shown: csr_array, hidden: csr_array, rng: np.random.Generator
     ) -> Tensor:
-        rows = torch.as_tensor(users, device=self.device)
+        rows = torch.as_tensor(users, dtype=torch.int64, device=self.device)
         own, items = self.encoder(silent=rows)
         return self.head.loss(None if own is None else own[rows], items, shown, hidden, rng)
 

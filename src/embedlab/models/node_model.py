@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ _MOST_EDGES = 2**14  # an epoch of link prediction samples this many
 class NodeModel(GradientModel):
     """Trains `forward(*self.inputs())` on the training nodes' labels or, without any, on links."""
 
-    tasks = ("classify", "link")
+    tasks: ClassVar[tuple[str, ...]] = ("classify", "link")
 
     def __init__(self, data: TrainingGraph, lr: float, weight_decay: float) -> None:
         super().__init__(lr, weight_decay)

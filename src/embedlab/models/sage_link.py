@@ -82,11 +82,11 @@ class SageLink(GradientModel):
         return Batches((self.edges[:, part] for part in parts), len(parts))
 
     def loss(self, user: Tensor, item: Tensor) -> Tensor:
-        scores = 1.0
+        scores = torch.ones((), device=self.device)
         for ends, vectors in zip((user, item), self(*self.means), strict=True):
             noise = torch.randint_like(ends.repeat(self.negatives), len(vectors))
             scores = scores * embedding(torch.cat([ends, noise]), vectors)
-        logits = torch.as_tensor(scores).sum(1)
+        logits = scores.sum(1)
         is_edge = torch.arange(len(logits), device=self.device) < len(user)
         return binary_cross_entropy_with_logits(logits, is_edge.float())
 

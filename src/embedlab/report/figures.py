@@ -38,7 +38,7 @@ def paper_style() -> Iterator[None]:
         "svg.fonttype": "none",  # text stays text, in the reader's own fonts
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
         "figure.constrained_layout.use": True,
     }
     with matplotlib.rc_context(settings), warnings.catch_warnings(record=True) as caught:
@@ -115,7 +115,7 @@ def confusion(cells: list[list[int]], classes: list[str]) -> Figure:
 def scatter(points: Points, places: np.ndarray, edges: np.ndarray | None = None) -> Figure:
     """A 2D map, or with [2, edges] `edges` a drawing of the graph."""
     figure = Figure((9 + 1.6 * bool(points.legend), 7) if len(places) > 100 else (7.5, 5.5))
-    axes = figure.subplots()
+    axes: Any = figure.subplots()
     axes.set_axis_off()
     if edges is not None:
         axes.add_collection(
@@ -126,13 +126,13 @@ def scatter(points: Points, places: np.ndarray, edges: np.ndarray | None = None)
     sizes = least + 130 * points.sizes
     axes.scatter(
         *places[::-1].T,
-        sizes[::-1],
-        colours[::-1],
+        s=sizes[::-1],
+        c=colours[::-1],
         alpha=0.7,
         linewidths=0,
         rasterized=len(places) > 2000,
     )
-    axes.scatter(*places[points.highlighted].T, 180, facecolors="none", edgecolors="crimson")
+    axes.scatter(*places[points.highlighted].T, s=180, facecolors="none", edgecolors="crimson")
     axes.margins(0.08)
     if points.legend:
         marks = [

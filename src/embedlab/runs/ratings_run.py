@@ -40,34 +40,33 @@ class RatingsRun(Run):
         chosen = None if items is None else [self.row(item) for item in as_texts(items)]
         if pairs is not None:
             for user, item in pairs:
-                yield from self._answers(str(user), self._vector(str(user)), [self.row(str(item))])
+                yield from self._answers(str(user), self._scorer(str(user)), [self.row(str(item))])
         elif liked is not None:
             if inputs is not None:
                 raise UserError("Give either a user, or the items that a new user likes.")
             seen = np.unique([self.row(item) for item in as_texts(liked)]).astype(np.int32)
-            yield from self._answers(NEW_USER, self._new_vector(seen), chosen, seen, top)
+            yield from self._answers(NEW_USER, self._new_scorer(seen), chosen, seen, top)
         else:
             for user in self.users if inputs is None else as_texts(inputs):
                 yield from self._answers(
-                    user, self._vector(user), chosen, self.history_of(user), top
+                    user, self._scorer(user), chosen, self.history_of(user), top
                 )
 
     def _answers(
         self,
         user: str,
-        vector: np.ndarray,
+        scorer: tuple[np.ndarray, np.ndarray],
         chosen: list[int] | None,
         seen: np.ndarray | None = None,
         top: int | None = None,
     ) -> Iterator[Answer]:
+        vector, items = scorer
         if chosen is None:
-            scores = self._items @ vector
+            scores = items @ vector
             scores[seen] = -np.inf
             best = highest(scores, 10 if top is None else top)
             chosen = best[np.isfinite(scores[best])].tolist()
-        for row, score in zip(
-            chosen, (self._items[chosen] @ vector).clip(*self._scale), strict=True
-        ):
+        for row, score in zip(chosen, (items[chosen] @ vector).clip(*self._scale), strict=True):
             identity = {"id": self._names["ids"][row]}
             yield {"input": user.strip(), "name": self.names[row], "score": float(score)} | identity
 
@@ -79,20 +78,21 @@ class RatingsRun(Run):
             )
         return self._user_rows[user.strip()]
 
-    def _vector(self, user: str) -> np.ndarray:
+    def _scorer(self, user: str) -> tuple[np.ndarray, np.ndarray]:
+        """The user's vector, and the items' that it is multiplied with."""
         row = self._user_row(user)
         if self._user_factors is not None:
-            return self._user_factors[row]
-        return self._factors.users(np.array([row]))[0].numpy()
+            return self._user_factors[row], self._items
+        return self._factors.users(np.array([row]))[0].numpy(), self._factors.items.numpy()
 
-    def _new_vector(self, seen: np.ndarray) -> np.ndarray:
+    def _new_scorer(self, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from scipy.sparse import csr_array, vstack
 
         known = self._training.history
         liking = np.full(len(seen), known.data.max())
         row = csr_array((liking, seen, [0, len(seen)]), shape=(1, known.shape[1]))
-        factors = self._model.factors(vstack([known, row], format="csr"))
-        return factors.users(np.array([known.shape[0]]))[0].numpy()
+        users, items = self._model.factors(vstack([known, row], format="csr"))
+        return users(np.array([known.shape[0]]))[0].numpy(), items.numpy()
 
     @cached_property
     def _training(self) -> Any:

@@ -1,5 +1,6 @@
 """A search's trials, in a journal on disk that any number of workers can share."""
 
+import os
 import statistics
 import time
 from dataclasses import dataclass
@@ -37,11 +38,16 @@ Space = dict[str, Interval | list[str | int | float | bool | None]]
 class _JournalLock:
     """Optuna's own lock is a file that outlives a killed worker. The system releases this one."""
 
-    def __init__(self, path: Path) -> None:
-        self.lock = FileLock(path)
+    def __init__(self, journal: Path) -> None:
+        self.journal, self.lock = journal, FileLock(journal.parent / "locks/journal")
 
     def acquire(self) -> bool:
         self.lock.acquire(poll_interval=0.002)
+        with self.journal.open("rb+") as file:  # a kill can leave half a line, which must go
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            if file.read() not in (b"", b"\n"):
+                file.seek(0)
+                file.truncate(file.read().rfind(b"\n") + 1)
         return True
 
     def release(self) -> None:
@@ -58,11 +64,8 @@ class Trials:
     def open(self) -> optuna.Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         (self.folder / "locks").mkdir(exist_ok=True)
-        path, lock = self.folder / "trials.journal", _JournalLock(self.folder / "locks/journal")
-        with lock.lock:  # a kill can leave half a line, which later lines must not be joined to
-            if path.exists() and not (content := path.read_bytes()).endswith(b"\n"):
-                with path.open("rb+") as file:
-                    file.truncate(content.rfind(b"\n") + 1)
+        path = self.folder / "trials.journal"
+        lock = _JournalLock(path)
         return optuna.create_study(
             storage=JournalStorage(JournalFileBackend(str(path), lock)),  # type: ignore[arg-type]
             study_name="search",
