@@ -35,7 +35,7 @@ class Attention(nn.Module):
         peaks = own.detach().scatter_reduce(0, spread, scores.detach(), "amax", include_self=False)
         weights = (scores - peaks.index_select(0, targets)).exp()
         totals = torch.zeros_like(own).index_add(0, targets, weights)
-        messages = self.dropout(weights)[..., None] * h.index_select(0, sources)
+        messages = self.dropout(weights)[..., None] * self.dropout(h).index_select(0, sources)
         return (
             torch.zeros_like(h[:rows]).index_add(0, targets, messages) / totals[..., None]
             + self.bias

@@ -34,8 +34,9 @@ def nearest(vectors: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def pca(vectors: np.ndarray) -> np.ndarray:
-    """Three components. Any that the vectors lack are zero."""
-    centred = (vectors - vectors.mean(0)).astype(float)
+    """Three components of the directions, since a few long vectors would squash all the rest."""
+    centred = _unit(vectors).astype(float)
+    centred -= centred.mean(0)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :3]
     return np.pad(centred @ axes, ((0, 0), (0, 3 - axes.shape[1])))
 
@@ -52,7 +53,7 @@ def tsne(vectors: np.ndarray, dimensions: int) -> np.ndarray:
     affinities = affinity.PerplexityBasedNN(
         perplexity=min(_PERPLEXITY, (size - 1) / 3), knn_index=index
     )
-    start = pca(_unit(vectors))[:, :dimensions]
+    start = pca(vectors)[:, :dimensions]
     start = start / (start[:, 0].std() or 1) + np.random.default_rng(0).normal(0, 0.01, start.shape)
     method = "fft" if dimensions == 2 and size > 5000 else "bh"  # whichever is faster
     layout = TSNEEmbedding(

@@ -68,7 +68,7 @@ def metrics_section(run: Run, title: str = "Metrics") -> Section:
         seed = run.metrics["best"]["seed"]
         notes = [
             f"{notes[0]} Means of {len(run.history)} runs.",
-            f"The sections below show seed {seed}, which was best on validation.",
+            f"Seed {seed} is kept, as the best on validation.",
         ]
     if not test:
         notes.append("Nothing was held out for testing, so there is no test score.")

@@ -1,0 +1,170 @@
+"""Large generated inputs with planted structure, at full size and at a tenth of it.
+
+Each measurement is a process of its own, so that its peak memory is its own. `minibatch` needs
+the `sparse` extra.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from timing import Timed, ours, timed
+
+
+def generated(nodes: int, edges: int, width: int) -> list[str]:
+    sizes = {"nodes": nodes, "edges": edges, "width": width}
+    return ["dataset=generated", *(f"dataset.{key}={value}" for key, value in sizes.items())]
+
+
+def wide_graph(share: float) -> list[str]:
+    return generated(int(170_000 * share), int(1_200_000 * share), 128)
+
+
+def gcn(share: float, file: Path) -> Timed:
+    settings = "model.layers=3", "model.hidden=256", "trainer.epochs=5", "trainer.device=cpu"
+    return ours("accuracy", *wide_graph(share), *settings, evaluate=False)
+
+
+def gcn_pyg(share: float, file: Path) -> Timed:
+    import torch
+
+    import embedlab
+    import pyg_gcn
+
+    data = embedlab.load_data(*wide_graph(share))
+    part = torch.arange(data.num_nodes) // 10 % 10
+    data.train_mask, data.val_mask, data.test_mask = part < 8, part == 8, part == 9
+    arguments = pyg_gcn.inputs(data, False, True)
+    return timed(lambda: pyg_gcn.run(data, arguments, 0, hidden=(256, 256), epochs=5))
+
+
+def minibatch(share: float, file: Path) -> Timed:
+    graph = generated(int(2e6 * share), int(2e7 * share), 32)
+    sampling = (
+        "trainer=minibatch",
+        "trainer.sampling.fanout=[5,5]",
+        "trainer.sampling.batch_size=4096",
+    )
+    return ours(
+        "accuracy",
+        *graph,
+        *sampling,
+        "task.train=0.2",
+        "task.val=0.01",
+        "trainer.epochs=1",
+        "trainer.device=cpu",
+    )
+
+
+def read(share: float, file: Path) -> Timed:
+    from embedlab.datasets.edge_list import SOURCE, TARGET, EdgeList
+    from embedlab.datasets.tables.names import number_names
+    from embedlab.datasets.tables.read import read_table
+    from embedlab.datasets.tables.table import Reading
+
+    def work() -> None:
+        edges = EdgeList.from_table(read_table(file, Reading(SOURCE + TARGET, name_columns=2)))
+        number_names([edges.sources, edges.targets])
+
+    return timed(work)
+
+
+def read_pandas(share: float, file: Path) -> Timed:
+    import pandas
+
+    def work() -> None:
+        table = pandas.read_csv(file)
+        pandas.factorize(pandas.concat([table.source, table.target]))
+
+    return timed(work)
+
+
+def ratings(share: float, file: Path) -> Timed:
+    return ours(
+        "recall@20",
+        "model=hetero_link",
+        "dataset=ratings",
+        f"dataset.path={file}",
+        "trainer.epochs=1",
+        "trainer.device=cpu",
+    )
+
+
+def walks(share: float, file: Path) -> Timed:
+    graph = generated(int(1e6 * share), int(1e7 * share), 0)
+    settings = (
+        "dataset.inside=0.95",
+        "model.walks_per_node=1",
+        "model.walk_length=40",
+        "task.train=0.01",
+    )
+    return ours(
+        "accuracy", "model=deepwalk", *graph, *settings, "trainer.device=cpu", evaluate=False
+    )
+
+
+def write_input(name: str, share: float, file: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow.csv import WriteOptions, write_csv
+
+    rng = np.random.default_rng(0)
+    if name == "read":
+        ends = rng.integers(int(1e6 * share), size=(2, int(1e7 * share)))
+        names = [pc.binary_join_element_wise("node", pa.array(e).cast("string"), "_") for e in ends]
+        columns = dict(zip(("source", "target"), names, strict=True))
+    else:  # ml-25m's shape. Most of a user's items are of the user's taste, one of fifty
+        users, items, size = int(162_541 * share), int(62_423 * share), int(26.5e6 * share)
+        user = (rng.random(size) ** 1.5 * users).astype(int)
+        item = (rng.random(size) ** 2 * (items - 50)).astype(int)
+        item += (rng.random(size) < 0.4) * ((user - item) % 50)
+        columns = {
+            "user": user,
+            "item": item,
+            "rating": rng.integers(1, 11, size) / 2,
+            "time": np.arange(size) + 10**9,
+        }
+    write_csv(pa.table(columns), file, WriteOptions(quoting_style="none", quoting_header="none"))
+
+
+PARTS = {
+    "gcn": [gcn, gcn_pyg],
+    "read": [read, read_pandas],
+    "walks": [walks],
+    "ratings": [ratings],
+    "minibatch": [minibatch],
+}
+
+if __name__ == "__main__" and sys.argv[1:2] == ["--measure"]:
+    result = globals()[sys.argv[2]](float(sys.argv[3]), Path(sys.argv[4]))
+    peak = next(
+        line for line in Path("/proc/self/status").read_text().split("\n") if "VmHWM" in line
+    )
+    print(json.dumps([*result, int(peak.split()[1]) / 1e6]))
+elif __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    for name in parser.parse_args().parts:
+        for share in (0.1, 1):
+            with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+                if name in ("read", "ratings"):
+                    write_input(name, share, Path(file.name))
+                for side in PARTS[name]:
+                    command = [
+                        sys.executable,
+                        __file__,
+                        "--measure",
+                        side.__name__,
+                        str(share),
+                        file.name,
+                    ]
+                    seconds, quality, peak = json.loads(subprocess.check_output(command))
+                    print(
+                        f"| {side.__name__} | {share} | {seconds:.3g} s | {peak:.2f} GB | {quality or 0:.3f} |",
+                        flush=True,
+                    )
