@@ -62,6 +62,8 @@ def minibatch(share: float, file: Path) -> Timed:
 
 
 def read(share: float, file: Path) -> Timed:
+    import pandas  # noqa: F401  (pyarrow would import it later, and imports are not timed)
+
     from embedlab.datasets.edge_list import SOURCE, TARGET, EdgeList
     from embedlab.datasets.tables.names import number_names
     from embedlab.datasets.tables.read import read_table
@@ -164,7 +166,5 @@ elif __name__ == "__main__":
                         file.name,
                     ]
                     seconds, quality, peak = json.loads(subprocess.check_output(command))
-                    print(
-                        f"| {side.__name__} | {share} | {seconds:.3g} s | {peak:.2f} GB | {quality or 0:.3f} |",
-                        flush=True,
-                    )
+                    cells = f"{seconds:.3g} s | {peak:.2f} GB | {quality or 0:.3f}"
+                    print(f"| {side.__name__} | {share} | {cells} |", flush=True)

@@ -1,4 +1,4 @@
-"""The text model on a GPU beside a plain torch loop, from raw IMDB reviews. Accuracy in brackets."""
+"""The text model on a GPU beside a plain torch loop, from raw IMDB reviews."""
 
 import re
 from collections import Counter

@@ -13,6 +13,7 @@ rows:
     published: [0.696, 0.812, 0.738]
   First order:
     overrides: [model.propagation=first_order]
+    cause: On Citeseer the stopping rule fires within 25 epochs for about one seed in twenty, before the model has learned. The other seeds average 70.2.
     published: [0.683, 0.800, 0.775]
   Single parameter:
     overrides: [model.propagation=single_parameter]
@@ -25,6 +26,7 @@ rows:
     published: [0.687, 0.805, 0.778]
   MLP:
     overrides: [model.propagation=none]
+    cause: On Citeseer the stopping rule fires early for about half the seeds, so the mean has a standard error of 1.1. The other seeds average 55.6.
     published: [0.465, 0.551, 0.714]
 notes:
   - "The paper's fourth dataset, NELL, is left out: we have no copy to test on."

@@ -4,7 +4,7 @@ metric: macro_f1
 columns:
   BlogCatalog: { overrides: [dataset=blogcatalog] }
   PPI: { overrides: [dataset=ppi] }
-  Wikipedia: { overrides: [dataset=wikipedia_pos] }
+  Wikipedia: { overrides: [dataset=wikipedia_pos, model.subsample=0] }
 rows:
   DeepWalk:
     overrides: [model=deepwalk]
@@ -17,4 +17,5 @@ rows:
       Wikipedia: [model.p=4, model.q=0.5]
     published: [0.2581, 0.1791, 0.1552]
 notes:
+  - On Wikipedia we turn subsampling off, which was better on validation. The paper does not mention it.
   - Negatives are shared across a window.

@@ -93,6 +93,13 @@ def test_only_the_first_layer_decays_and_its_penalty_counts_in_validation():
     torch.testing.assert_close(difference, 5e-4 / 2 * model.convs[0].weight.square().sum())
 
 
+def test_a_large_graph_without_features_still_learns(train):
+    run = train(
+        "dataset=generated", "dataset.nodes=100000", "dataset.edges=500000", "trainer.epochs=60"
+    )
+    assert run.metrics["test"]["accuracy"]["mean"] > 0.9
+
+
 def test_measurements_are_standardised_and_words_row_normalised():
     graph = as_graph(communities())
     ages = np.linspace(20, 80, 240, dtype="f")[:, None]

@@ -19,6 +19,7 @@ from embedlab.models.features import Scaling, scaled_features
 from embedlab.models.operators import Propagation, propagation_matrix
 from embedlab.models.sampled import Neighbourhood, NodeSampler
 
+_DECAYED_ROWS = 1000
 _MOST_EDGES = 2**14  # an epoch of link prediction samples this many
 
 
@@ -28,7 +29,10 @@ class NodeModel(GradientModel):
     tasks: ClassVar[tuple[str, ...]] = ("classify", "link")
 
     def __init__(self, data: TrainingGraph, lr: float, weight_decay: float) -> None:
-        super().__init__(lr, weight_decay)
+        # Without features, each node has a weight row of its own, whose gradient shrinks as
+        # the graph grows. A fixed decay would leave a large graph's rows at zero.
+        share = min(1, _DECAYED_ROWS / data.size) if data.features is None else 1
+        super().__init__(lr, weight_decay * share)
         self.data = data
         self.can_sample = data.labels is not None
         self.sampler: NodeSampler | None = None

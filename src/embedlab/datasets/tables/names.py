@@ -1,6 +1,7 @@
 """Numbering the names in columns of text."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -12,19 +13,24 @@ def number_names(columns: Sequence[pa.ChunkedArray]) -> tuple[pa.Array, list[np.
 
     Names are sorted, by value if all are digits, so the order of a file's rows changes nothing.
     """
-    chunks = [chunk for column in columns for chunk in column.chunks]
-    encoded = pa.chunked_array(chunks, pa.string()).dictionary_encode()
-    if not len(encoded):
-        return pa.array([], pa.string()), [np.empty(0, np.int32) for _ in columns]
-    names = encoded.chunks[-1].dictionary
+    with ThreadPoolExecutor() as pool:  # hashing waits on memory, so columns go side by side
+        own_names, own_codes = zip(*pool.map(_encode, columns), strict=True)
+    names, merged = _encode(pa.chunked_array(own_names))
     keys = {"name": names}
     if pc.all(pc.ascii_is_decimal(names)).as_py():
         keys = {"length": pc.binary_length(names)} | keys
     order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    codes = rank[np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])]
-    return names.take(order), np.split(codes, np.cumsum([len(column) for column in columns])[:-1])
+    ranks = np.split(rank[merged], np.cumsum(list(map(len, own_names)))[:-1])
+    return names.take(order), [r[codes] for r, codes in zip(ranks, own_codes, strict=True)]
+
+
+def _encode(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    if not len(column):
+        return pa.array([], pa.string()), np.empty(0, np.int32)
+    chunks = column.dictionary_encode().chunks  # they share the last one's dictionary
+    return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
 
 
 def count_lookalikes(names: pa.Array) -> int:

@@ -18,6 +18,8 @@ from embedlab.datasets.text_files import open_zip, read_text, require_file
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
 
+_SPACES = ' \t\v\f\x1c\x1d\x1e\x1f"'  # and the quote, which can hide any of them
+
 
 def read_table(path: Path, reading: Reading) -> Table:
     match path.suffix.lower():
@@ -83,6 +85,8 @@ def _parse_regular(text: str, delimiter: str, skip: int, width: int) -> list[pa.
             column_types=dict.fromkeys(names, pa.string()), check_utf8=False
         ),
     )
+    if text.isascii() and not any(space in text for space in set(_SPACES) - {delimiter}):
+        return table.columns
     return [pc.utf8_trim_whitespace(column) for column in table.columns]
 
 
