@@ -67,6 +67,7 @@ def test_two_labels_for_a_node_need_to_be_asked_for(write):
     [
         "id,f,g\nb,0,2.5\na,1,3\n",
         "b,0,2.5\na,1,3\n",
+        "id,f,remarks,g\nb,0,new,2.5\na,1,,3\n",
         ",0,1\nb,0,2.5\na,1,3\n",
         "id,f,g,label\nb,0,2.5,1\na,1,3,0\n",
         "node,feature,value\nb,g,2.5\na,g,3\na,f,1\na,f,1\n",

@@ -158,6 +158,11 @@ class FeatureTable:
             layout is None and len(others) <= 2 and (repeats > 0 or feature is not None)
         )
         if not sparse:
+            words = [column for column in others if not table.holds_numbers(column)]
+            if len(words) < len(others):  # else reading one names the first cell at fault
+                others = [column for column in others if column not in words]
+                titles = ", ".join(map(table.title, words[:8]))
+                report(table.name, len(words), "column", f"of text left out: {titles}")
             log.info(f"{table.name}: node = {table.title(node)}, and {len(others):,} features")
             return cls(table, node, others, sparse)
         if len(others) > 2:

@@ -1,6 +1,7 @@
 """From item vectors and a user's edges to scores: for ranking, and for stars."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -88,7 +89,7 @@ class RankingHead(nn.Module):
                 [targets, _with_total(self.sessions[anchors], self.session_weight)], "csr"
             )
 
-        sample = np.flatnonzero(rng.random(len(items), np.float32) < self._chances_on_cpu())
+        sample = np.flatnonzero(rng.random(len(items), np.float32) < self._chances_on_cpu)
         totals = torch.as_tensor(targets.sum(1), device=device)
         weights = torch.as_tensor(targets.sum(0), device=device)
         pulled = SparseMatrix.from_scipy(targets, device) @ items
@@ -98,7 +99,7 @@ class RankingHead(nn.Module):
     def factors(self, vectors: Tensor) -> tuple[UserVectors, Tensor]:
         """Scores are logs of expected counts, so that they compare across users too."""
         items, bias = self.items(vectors)
-        chances = self._chances_on_cpu()
+        chances = self._chances_on_cpu
         sample = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
 
         def users(own: Tensor | None, edges: csr_array) -> Tensor:
@@ -121,6 +122,7 @@ class RankingHead(nn.Module):
         logits.data[seen[0], seen[1]] -= 20  # a constant, so autograd need not know
         return logits.logsumexp(1)
 
+    @cached_property
     def _chances_on_cpu(self) -> np.ndarray:
         return self.chances.cpu().numpy()
 
