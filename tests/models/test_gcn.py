@@ -94,9 +94,7 @@ def test_only_the_first_layer_decays_and_its_penalty_counts_in_validation():
 
 
 def test_a_large_graph_without_features_still_learns(train):
-    run = train(
-        "dataset=generated", "dataset.nodes=100000", "dataset.edges=500000", "trainer.epochs=60"
-    )
+    run = train("dataset=generated", "dataset.nodes=100000", "dataset.edges=500000")
     assert run.metrics["test"]["accuracy"]["mean"] > 0.9
 
 

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,9 @@ def test_a_stopped_process_resumes_to_the_same_result(stop, own_graph, train):
         "trainer.checkpoint_seconds=0.01",
     ]
     command = [*EMBEDLAB, "train", *settings, "trainer.device=cpu", "output_dir=run"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell starts background jobs with Ctrl-C ignored, and the process would inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         while not list(Path("run/progress").glob("*.result.json")):
             assert process.poll() is None
             time.sleep(0.002)

@@ -273,8 +273,8 @@ def _learn(
         is_input = place < tl.load(stops + t)
         inputs = tl.load(tokens + place, is_input, 0).to(tl.int64)
         targets = tl.load(outputs + t * OUTPUTS + columns, columns < OUTPUTS, 0).to(tl.int64)
-        is_output = (columns < OUTPUTS) & ((columns == 0) | (targets != tl.load(tokens + t)))
-        is_output &= tl.load(stops + t) - tl.load(firsts + t) > 1
+        used = tl.where(tl.load(stops + t) - tl.load(firsts + t) > 1, OUTPUTS, 0)
+        is_output = (columns < used) & ((columns == 0) | (targets != tl.load(tokens + t)))
         xs = vectors + inputs[:, None] * WIDTH + strip[None, :]
         ys = contexts + targets[:, None] * WIDTH + strip[None, :]
 
