@@ -54,4 +54,4 @@ if __name__ == "__main__":
     compare(
         "BlogCatalog, 10 walks of 80", probe(Published("blogcatalog").load(), 3, 0.5), 10, 80, 3
     )
-    compare("A million nodes, 10 walks of 80", million_nodes(inside=0.6), 10, 80, 1)
+    compare("A million nodes, 2 walks of 80", million_nodes(inside=0.6), 2, 80, 1)

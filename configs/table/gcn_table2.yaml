@@ -25,5 +25,5 @@ rows:
     published: [0.679, 0.801, 0.789]
 notes:
   - "The paper's fourth dataset, NELL, is left out: we have no copy to test on."
-  - The paper gives no settings for label propagation and DeepWalk. Ours were chosen on validation.
+  - The paper gives no settings for label propagation and DeepWalk. Label propagation's were chosen on validation, and DeepWalk has our defaults.
   - DeepWalk shares negatives across a window.

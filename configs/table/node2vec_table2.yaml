@@ -15,6 +15,7 @@ rows:
       BlogCatalog: [model.p=0.25, model.q=0.25]
       PPI: [model.p=4, model.q=1]
       Wikipedia: [model.p=4, model.q=0.5]
+    cause: "On BlogCatalog, PecanPy also gets 24 at these p and q. On Wikipedia, more walks or a smaller window gave at most 12.6 on validation, and ignoring the weights is worse; the rest of that gap is unexplained."
     published: [0.2581, 0.1791, 0.1552]
 notes:
   - On Wikipedia we turn subsampling off, which was better on validation. The paper does not mention it.

@@ -11,6 +11,7 @@ rows:
     published: [0.7266, 0.7543, 0.7238, 0.6923]
   Hadamard:
     metric: auc
+    cause: "On PPI, this score falls as the vectors fit the training edges more closely. On validation edges it is 79 with one walk a node or a window of 2, and 66 with the settings of the paper, which we keep."
     published: [0.968, 0.7719, 0.968, 0.7441]
   Weighted-L1:
     metric: auc_l1

@@ -1,3 +1,6 @@
+import faulthandler
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -8,8 +11,10 @@ from embedlab import UserError
 from embedlab.contracts.model import Plan
 from embedlab.trainer.cohorts import Single, Stack
 from embedlab.trainer.course import EarlyStopping
+from embedlab.trainer.devices import borrowed
 from embedlab.trainer.optimizers import SGD, Adam
 from embedlab.trainer.schedules import Cosine, Linear
+from embedlab.trainer.workers import can_fork, in_workers
 from support import as_graph, assert_same_result, build_model, communities, splits_of
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -91,6 +96,20 @@ def test_a_stack_on_the_gpu_resumes_to_the_same_result(monkeypatch):
         patch.setattr(Stack, "run_epoch", interrupted)
         embedlab.train(*settings, "output_dir=run", data=communities())
     assert_same_result(embedlab.train("resume=run", data=communities()), expected)
+
+
+@pytest.mark.skipif(not can_fork(), reason="needs forked workers")
+def test_workers_can_use_threads_after_their_parent_has():
+    def in_parallel(job):
+        torch.set_num_threads(2)
+        return torch.ones(10**6).exp().gt(2).sum().item()
+
+    def with_deadline(job):
+        faulthandler.dump_traceback_later(30, exit=True, file=sys.__stderr__)
+        return in_parallel(job)
+
+    with borrowed(torch.device("cpu"), 2):
+        assert [in_parallel(0)] == list(in_workers(with_deadline, [0], 1))
 
 
 def test_workers_change_nothing(train):

@@ -14,7 +14,6 @@ from embedlab.kernels.skipgram import Sampler, Windows
 from embedlab.kernels.walks import END, PATIENCE, WalkGraph, WalkRule
 
 _WALKS_A_PROGRAM = 64
-_WARPS = 4
 
 
 def walk(graph: WalkGraph, rule: WalkRule, starts: Tensor, key: int) -> Tensor:
@@ -88,7 +87,6 @@ def learn(
         ROWS=max(16, triton.next_power_of_2(2 * reach)),
         COLUMNS=max(16, triton.next_power_of_2(outputs)),
         STRIP=min(128, triton.next_power_of_2(vectors.shape[1])),
-        num_warps=_WARPS,
     )
     return losses.sum(dtype=torch.float64), (windows.stop - windows.first - 1).sum()
 

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
@@ -61,4 +61,7 @@ def _die_with_parent() -> None:
 
 
 def _run(job: Any) -> Any:
-    return _work(job)
+    # OpenMP ties its pool to the calling thread. The one that forked believes it still has the
+    # parent's, and would wait for it for ever.
+    with ThreadPoolExecutor(1) as fresh:
+        return fresh.submit(_work, job).result()
