@@ -117,6 +117,15 @@ def test_a_user_who_rated_everything(train, write):
     assert run.predict("u0") == [] and [a["name"] for a in run.predict("u3")] == ["i3"]
 
 
+def test_a_user_without_a_history_is_expected_to_be_as_active_as_others():
+    split = split_of(tastes())
+    history = split.history.copy()
+    history.resize(91, 120)
+    users, items = build_model(split, *QUICK).factors(history)
+    expected_edges = (users(np.array([90])) @ items.T).exp().sum().item()
+    assert expected_edges == pytest.approx(1 + history.nnz / 90, rel=1e-3)
+
+
 def test_southern_women(train):
     assert len(train(*QUICK, "dataset=southern_women").predict("Evelyn Jefferson")) == 6
 

@@ -48,6 +48,8 @@ class RankingHead(nn.Module):
         self.register_buffer(
             "chances", torch.tensor(_inclusion_chances(degrees, negatives)).float()
         )
+        sizes = np.diff(data.history.indptr)
+        self.typical_size = float(sizes[sizes > 0].mean())
         self.sessions = None
         if data.times is not None and window and weight:
             self.sessions = data.prepared(("sessions", window), lambda: _sessions(data, window))
@@ -105,7 +107,10 @@ class RankingHead(nn.Module):
         def users(own: Tensor | None, edges: csr_array) -> Tensor:
             queries = self.users(own, items, edges)
             sizes = torch.as_tensor(np.diff(edges.indptr), device=items.device)
-            offsets = sizes.log1p() - self._normalizers(queries, items, bias, sample, edges)
+            # An empty history means a user who is new, and not one who is idle.
+            offsets = torch.where(sizes > 0, sizes, self.typical_size).log1p() - self._normalizers(
+                queries, items, bias, sample, edges
+            )
             return torch.cat([pad(queries, (0, 1), value=1), offsets[:, None]], 1)
 
         return users, pad(torch.cat([items, bias[:, None]], 1), (0, 1), value=1)
