@@ -63,7 +63,8 @@ def test_learns_and_answers_from_a_moved_folder(model, fit, device, tmp_path):
         assert 0.3 < scores["auc"] < 0.6 and len(moved.predict(7, 3)) == 3
     elif model_class(model).kind == "ratings":
         assert scores["auc"] > 0.75
-        assert [int(answer["name"]) % 6 for answer in moved.predict(7, 2)] == [1, 1]
+        tops = moved.predict(top=1)
+        assert np.mean([int(a["name"]) % 6 == int(a["input"]) % 6 for a in tops]) > 0.7
         assert moved.predict(liked=range(2, 80, 6), top=1)[0]["name"] in map(str, range(80, 120, 6))
     elif model_class(model).kind == "texts":
         assert scores["accuracy"] > 0.9
@@ -79,6 +80,7 @@ def test_learns_and_answers_from_a_moved_folder(model, fit, device, tmp_path):
 def test_a_seed_does_not_depend_on_its_company(fit):
     together = fit("trainer.epochs=5", "runs=3", "seed=4")
     best = together.metrics["best"]["seed"]
+    torch.rand(1)  # nor on the state of the caller's generator
     alone = fit("trainer.epochs=5", f"seed={best}")
     assert alone.history[0]["history"] == together.history[best - 4]["history"]
     for name, array in alone.weights.items():
@@ -89,6 +91,7 @@ def test_a_seed_does_not_depend_on_its_company(fit):
 def test_resumes_to_the_same_result(model, fit, monkeypatch, tmp_path):
     settings = "trainer.epochs=6", "trainer.checkpoint_seconds=0"
     expected = fit(*settings)
+    torch.rand(1)  # another process would not share the generator's state
     run_epoch, epochs = Single.run_epoch, []
 
     def interrupted_once(cohort, epoch):

@@ -76,8 +76,8 @@ class Step(NamedTuple):
 class Model(nn.Module, ABC):
     """Built as `Model(training_data, **config)`.
 
-    Draw all randomness from torch's generator: the trainer seeds it before the model is built
-    and before each epoch, which makes runs repeatable and resumable.
+    Draw all randomness from torch's generator: the trainer seeds it before the model is built,
+    before `start` and before each epoch, which makes runs repeatable and resumable.
     """
 
     kind: ClassVar[str] = "graph"

@@ -131,6 +131,7 @@ class Trainer:
     ) -> list[Outcome]:
         progress = progress or Progress(0, 0)
         models = [ready.pop(seed) if seed in ready else self._build(job, seed) for seed in seeds]
+        reseed(self.device, seeds[0], -1)  # for what a model draws in `start`
         plan = Plan(self.epochs, job.optimizer, job.schedule, self.deterministic, self.sampling)
         cohort: Cohort = (
             Stack(cast(list[GradientModel], models), job.split, plan, self.device)
