@@ -1,6 +1,9 @@
 import os
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 # Before torch loads: threads that spin while they wait would starve the other test process.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -10,6 +13,9 @@ import torch
 from hypothesis import HealthCheck, settings
 
 import embedlab
+from embedlab.trainer import cohorts
+from embedlab.trainer.checkpoints import Checkpoints
+from embedlab.trainer.replay import Replay
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, suppress_health_check=HealthCheck
@@ -59,6 +65,52 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def interrupt_after():
+    """A context in which training is interrupted after that many epochs' checkpoints."""
+
+    @contextmanager
+    def interrupted(epochs):
+        save = Checkpoints.save_if_due
+
+        def save_and_stop(checkpoints):
+            save(checkpoints)
+            if checkpoints.courses[0].epochs == epochs:
+                raise KeyboardInterrupt
+
+        with mock.patch.object(Checkpoints, "save_if_due", save_and_stop):
+            with pytest.raises(KeyboardInterrupt):
+                yield
+
+    return interrupted
+
+
+@pytest.fixture
+def steps_must_not_wait(monkeypatch):
+    """From the third epoch on, waiting for the GPU is an error, until validation begins."""
+    state = SimpleNamespace(checked=0)
+    run_epoch, validate, replay = cohorts.Single.run_epoch, cohorts._validate, Replay.__call__
+
+    def strict_epoch(cohort, epoch):
+        state.checked += epoch >= 2
+        torch.cuda.set_sync_debug_mode("error" if epoch >= 2 else "default")
+        return run_epoch(cohort, epoch)
+
+    def lenient_validation(*arguments):
+        torch.cuda.set_sync_debug_mode("default")
+        return validate(*arguments)
+
+    def counted_replay(*arguments):  # CUDA refuses to record work that waits
+        state.checked += any(recording.graph for recording in arguments[0].recordings.values())
+        return replay(*arguments)
+
+    monkeypatch.setattr(cohorts.Single, "run_epoch", strict_epoch)
+    monkeypatch.setattr(cohorts, "_validate", lenient_validation)
+    monkeypatch.setattr(Replay, "__call__", counted_replay)
+    yield state
+    torch.cuda.set_sync_debug_mode("default")
 
 
 @pytest.fixture

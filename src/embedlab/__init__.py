@@ -29,11 +29,14 @@ def train(*overrides: str, data: Any = None, trust: bool = False) -> Run:
     return pipeline.train(overrides, data, trust)
 
 
-def load(folder: str | PathLike[str], trust: bool = False) -> Run:
-    """Open a finished run. Without `trust`, it can name no class from outside embedlab and PyG."""
+def load(folder: str | PathLike[str], trust: bool = False, device: str = "cpu") -> Run:
+    """Open a finished run, to predict on `device`, whichever it was trained on.
+
+    Without `trust`, it can name no class from outside embedlab and PyG.
+    """
     from embedlab.opening import open_run
 
-    return open_run(folder, trust)
+    return open_run(folder, trust, device)
 
 
 def load_data(*overrides: str) -> Any:

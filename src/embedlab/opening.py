@@ -14,9 +14,14 @@ from embedlab.runs.text_run import TextRun
 _KINDS = {"ratings": RatingsRun, "texts": TextRun}
 
 
-def open_run(folder: str | PathLike[str], trust: bool = False) -> Run:
+def open_run(folder: str | PathLike[str], trust: bool = False, device: str = "cpu") -> Run:
     path = Path(folder).expanduser().absolute()
-    return _KINDS.get(files.read_record(path)["kind"], Run)(path, partial(_revive, trust))
+    kind = _KINDS.get(files.read_record(path)["kind"], Run)
+    if device != "cpu":  # else torch may never be needed
+        from embedlab.trainer.devices import choose_device
+
+        device = str(choose_device(device, "device"))
+    return kind(path, partial(_revive, trust), device)
 
 
 def _revive(trust: bool, config: dict[str, Any], data: Any, weights: dict[str, Any]) -> Any:

@@ -101,7 +101,7 @@ class Experiment:
                 if not resuming:
                     run.abandon_if_empty()
                 raise
-        return open_run(folder, self.trust)
+        return open_run(folder, self.trust, str(self.trainer.device))
 
     def _train_pending(self, run: writer.RunWriter) -> None:
         started = time.perf_counter()

@@ -11,9 +11,9 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 both = pytest.mark.parametrize("backend", ["numba", "triton"])
 
 
-def triton():
+def triton(name):
     pytest.importorskip("triton")
-    return gpu_kernels()
+    return gpu_kernels(name)
 
 
 def walk(backend, adjacency, rule, starts):
@@ -23,22 +23,25 @@ def walk(backend, adjacency, rule, starts):
     starts = torch.as_tensor(starts, device=DEVICE)
     with pytest.MonkeyPatch.context() as patch:
         if DEVICE.type == "cpu":  # the interpreter's cost is for each program
-            patch.setattr(triton(), "_WALKS_A_PROGRAM", 2**15)
-        return triton().walk(to_device(graph, DEVICE), rule, starts, 7).cpu().numpy()
+            patch.setattr(triton("walks"), "_WALKS_A_PROGRAM", 2**15)
+        return triton("walks").walk(to_device(graph, DEVICE), rule, starts, 7).cpu().numpy()
 
 
 def make_windows(backend, paths, sampler):
     if backend == "numba":
         return skipgram.make_windows(paths, sampler, 7)
-    made = triton().make_windows(torch.tensor(paths, device=DEVICE), to_device(sampler, DEVICE), 7)
+    made = triton("skipgram").make_windows(
+        torch.tensor(paths, device=DEVICE), to_device(sampler, DEVICE), 7
+    )
     return skipgram.Windows(*(part.cpu().numpy() for part in made))
 
 
-def learn(backend, tables, windows, reach, rate):
+def learn(backend, tables, windows, reach, rate, together):
     """The tables after learning, the loss, and the number of pairs."""
     if backend == "numba":
         tables = [table.copy() for table in tables]
         return tables, *skipgram.learn(*tables, windows, reach, rate)
     tables = [torch.tensor(table, device=DEVICE) for table in tables]
-    loss, pairs = triton().learn(*tables, to_device(windows, DEVICE), reach, (rate, rate), 1)
+    windows = to_device(windows, DEVICE)
+    loss, pairs = triton("skipgram").learn(*tables, windows, reach, (rate, rate), together)
     return [table.cpu().numpy() for table in tables], float(loss), int(pairs)

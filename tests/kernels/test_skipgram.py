@@ -9,11 +9,11 @@ from torch.nn.functional import softplus
 
 from embedlab.kernels.skipgram import Sampler
 from embedlab.kernels.walks import END
-from kernels.backends import DEVICE, both, learn, make_windows
+from kernels.backends import DEVICE, both, learn, make_windows, triton
 
 
-def reference(tables, windows, rate, in_turn):
-    """Plain SGD, with a step for each window.
+def reference(tables, windows, rate, in_turn, together):
+    """Plain SGD, with a step for every `together` windows.
 
     `in_turn` is the CPU's order: at most six outputs at a time, and an input that is repeated in
     its window already has its first change.
@@ -22,12 +22,14 @@ def reference(tables, windows, rate, in_turn):
     groups = -(-windows.outputs.shape[1] // 6) if in_turn else 1
     total = 0.0
     for t, (token, first, stop, outputs) in enumerate(zip(*windows, strict=True)):
+        if t % together == 0:
+            before = (vectors, contexts) if in_turn else (vectors.clone(), contexts.clone())
         inputs = [int(windows.tokens[place]) for place in range(first, stop) if place != t]
         signs = torch.tensor([1] + [0 if node == token else -1 for node in outputs[1:]])
         for group in range(groups if inputs else 0):
             part = slice(group * len(outputs) // groups, (group + 1) * len(outputs) // groups)
             targets = torch.tensor(outputs[part]).long()
-            xs, ys = vectors[inputs], contexts[targets]
+            xs, ys = before[0][inputs], before[1][targets]
             scores = (xs @ ys.T).requires_grad_()
             loss = (softplus(-signs[part] * scores) * signs[part].abs()).sum()
             (gradients,) = torch.autograd.grad(loss, scores)
@@ -50,9 +52,11 @@ def test_learning_is_sgd_on_word2vecs_objective(backend, width, negatives, windo
     paths = rng.integers(12, size=(2, 14), dtype=np.int32)  # nodes repeat within a window
     paths[1, 5:] = END
     windows = make_windows(backend, paths, Sampler.of(np.ones(12), 0, window, negatives))
-    learned, loss, pairs = learn(backend, tables, windows, min(window, 13), 0.02)
+    reach = min(window, 13)
+    together = 1 if backend == "numba" else triton("skipgram").windows_a_step(reach, 1 + negatives)
+    learned, loss, pairs = learn(backend, tables, windows, reach, 0.02, together)
 
-    expected, expected_loss = reference(tables, windows, 0.02, in_turn=backend == "numba")
+    expected, expected_loss = reference(tables, windows, 0.02, backend == "numba", together)
     tolerance = 5e-3 if backend == "triton" and DEVICE.type == "cuda" else 2e-5  # TF32 products
     np.testing.assert_allclose(learned, expected, atol=tolerance)
     assert loss == pytest.approx(expected_loss, rel=tolerance)

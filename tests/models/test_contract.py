@@ -25,6 +25,8 @@ every_model = pytest.mark.parametrize("model", MODELS)
 graph_model = pytest.mark.parametrize(
     "model", [m for m in MODELS if model_class(m).kind == "graph"]
 )
+CLOSED_FORMS = "ease", "label_propagation", "popularity"  # they take a single step
+RESUMABLE = "trainer.epochs=4", "trainer.checkpoint_seconds=0", "output_dir=run"
 QUICK = {
     "node2vec_pyg": ["model.dim=32", "model.walks_per_node=4"],
     "gcnii": ["model.layers=4", "trainer.epochs=100"],
@@ -74,6 +76,38 @@ def test_learns_and_answers_from_a_moved_folder(model, fit, device, tmp_path):
         answers = moved.predict()
         assert [answer["input"] for answer in answers] == moved.names
         assert np.mean([a["label"] == str(int(a["input"]) % 3) for a in answers]) > 0.8
+
+
+@every_model
+@pytest.mark.gpu
+@pytest.mark.parametrize("trained_on", ["cpu", "cuda"])
+def test_answers_alike_on_either_device(model, fit, trained_on):
+    folder = fit(f"trainer.device={trained_on}", "trainer.epochs=3").folder
+    queries = {
+        "graph": {},
+        "ratings": {"liked": [2, 8], "items": range(9)},
+        "texts": {"inputs": ["c1x2 w3", "", "c0x1"]},
+    }
+    on_cpu, on_gpu = (embedlab.load(folder, device=device) for device in ("cpu", "cuda"))
+    query = queries[on_cpu.record["kind"]]
+    assert on_gpu.predict(**query) == [pytest.approx(a, abs=1e-3) for a in on_cpu.predict(**query)]
+
+
+@every_model
+@pytest.mark.gpu
+@pytest.mark.parametrize("devices", [("cpu", "cuda"), ("cuda", "cpu")])
+def test_resumes_on_the_other_device(model, fit, devices, interrupt_after):
+    with interrupt_after(2):
+        fit(f"trainer.device={devices[0]}", *RESUMABLE, "trainer.deterministic=false")
+    run = embedlab.train("resume=run", f"trainer.device={devices[1]}", data=data_for(model))
+    assert len(run.history[0]["history"]["loss"]) == 4
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("model", [m for m in MODELS if m not in CLOSED_FORMS])
+def test_no_step_waits_for_the_gpu(fit, steps_must_not_wait):
+    fit("trainer.device=cuda", "trainer.epochs=4")
+    assert steps_must_not_wait.checked
 
 
 @every_model

@@ -126,6 +126,28 @@ def test_a_user_without_a_history_is_expected_to_be_as_active_as_others():
     assert expected_edges == pytest.approx(1 + history.nnz / 90, rel=1e-3)
 
 
+def test_each_item_is_among_the_negatives_with_its_chance():
+    head = build_model(split_of(tastes()), *QUICK, "model.negatives=100").head
+    head.start()
+    samples = torch.stack([head._draw_sample() for _ in range(4000)])
+    assert samples.shape[1] == 100 and (samples.diff() > 0).all() and head.chances.max() == 1
+    torch.testing.assert_close(samples.flatten().bincount() / 4000, head.chances, atol=0.04, rtol=0)
+
+
+def test_one_negative_is_enough(train):
+    run = train(*QUICK, "model.negatives=1", data=tastes())
+    assert np.isfinite([answer["score"] for answer in run.predict(top=1)]).all()
+
+
+@pytest.mark.gpu
+def test_recommends_alike_on_either_device(train, monkeypatch):
+    monkeypatch.setattr(recommend, "_MOST_STORED", 0)
+    run = train(*QUICK, "trainer.device=cuda", data=tastes())
+    on_cpu = embedlab.load(run.folder).predict(top=1)
+    assert run.device == "cuda:0"
+    assert run.predict(top=1) == [pytest.approx(answer, abs=1e-3) for answer in on_cpu]
+
+
 def test_southern_women(train):
     assert len(train(*QUICK, "dataset=southern_women").predict("Evelyn Jefferson")) == 6
 

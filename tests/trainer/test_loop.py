@@ -12,7 +12,9 @@ from embedlab.contracts.model import Plan
 from embedlab.trainer.cohorts import Single, Stack
 from embedlab.trainer.course import EarlyStopping
 from embedlab.trainer.devices import borrowed
+from embedlab.trainer.loop import Trainer
 from embedlab.trainer.optimizers import SGD, Adam
+from embedlab.trainer.replay import Replay
 from embedlab.trainer.schedules import Cosine, Linear
 from embedlab.trainer.workers import can_fork, in_workers
 from support import as_graph, assert_same_result, build_model, communities, splits_of
@@ -65,37 +67,68 @@ def test_schedules_run_from_the_models_rate_to_the_final_one():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("rule", ["renormalized", "chebyshev"])
+@pytest.mark.parametrize("model", ["model=gcn", "model.propagation=chebyshev", "model=gat"])
 @pytest.mark.filterwarnings("error:There is a performance drop")
-def test_stacked_seeds_train_as_they_do_alone(device, rule):
+def test_stacked_seeds_train_as_they_do_alone(device, model):
     (split,) = splits_of(as_graph(communities()))
     plan = Plan(8, Adam((0.9, 0.999), 1e-8, False), Linear(0.001))
 
     def models():
-        return [build_model(split, f"model.propagation={rule}", seed=seed) for seed in range(3)]
+        return [build_model(split, model, seed=seed) for seed in range(3)]
 
     stack = Stack(models(), split, plan, torch.device(device))
-    singles = [Single(model, split, plan, torch.device("cpu")) for model in models()]
+    singles = [Single(each, split, plan, torch.device("cpu")) for each in models()]
     for epoch in range(8):
         for row, single in zip(stack.run_epoch(epoch), singles, strict=True):
             assert row == pytest.approx(single.run_epoch(epoch)[0], rel=1e-4)
 
 
 @pytest.mark.gpu
-def test_a_stack_on_the_gpu_resumes_to_the_same_result(monkeypatch):
+def test_a_stack_on_the_gpu_resumes_to_the_same_result(interrupt_after):
     settings = "trainer.device=cuda", "runs=5", "trainer.checkpoint_seconds=0", "model.lr=0.2"
     expected = embedlab.train(*settings, data=communities())
-    run_epoch = Stack.run_epoch
-
-    def interrupted(stack, epoch):
-        if epoch == 14:
-            raise KeyboardInterrupt
-        return run_epoch(stack, epoch)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Stack, "run_epoch", interrupted)
+    with interrupt_after(14):
         embedlab.train(*settings, "output_dir=run", data=communities())
     assert_same_result(embedlab.train("resume=run", data=communities()), expected)
+
+
+def test_a_stack_of_one_seed_resumes_unstacked(train, interrupt_after, monkeypatch):
+    settings = "trainer.checkpoint_seconds=0", "trainer.epochs=8"
+    with monkeypatch.context() as patch, interrupt_after(4):
+        patch.setattr(Trainer, "_stack_size", lambda trainer, model: 8)
+        train(*settings, "output_dir=run", data=communities())
+    runs = embedlab.train("resume=run", data=communities()), train(*settings, data=communities())
+    resumed, expected = (run.history[0]["history"]["val_loss"] for run in runs)
+    assert resumed == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.gpu
+def test_replaying_takes_new_inputs_and_shapes_and_fresh_random_numbers():
+    replay, total = Replay(torch.device("cuda", 0)), torch.zeros((), device="cuda")
+
+    def add(scale, values):
+        total.add_(scale * values.sum())
+        return torch.rand((), device="cuda")
+
+    draws = {replay(add, n / 2, torch.full((2 + n % 2,), n).cuda()).item() for n in range(8)}
+    assert len(draws) == 8
+    assert total.item() == sum(n / 2 * n * (2 + n % 2) for n in range(8))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_sparse_gradient_changes_its_own_rows_alone(device):
+    tables = [torch.linspace(-1, 2, 24, device=device).view(8, 3).clone() for _ in range(2)]
+    update = Adam((0.9, 0.999), 1e-8, False).bind([tables[0].requires_grad_()], [0])
+    reference = torch.optim.SparseAdam([tables[1].requires_grad_()], lr=0.05)
+    for rows in ([5, 1, 5, 2], [2, 2, 7], [5, 0, 2, 5, 5]):
+        reference.zero_grad()
+        for table in tables:
+            torch.embedding(
+                table, torch.tensor(rows, device=device), sparse=True
+            ).sin().sum().backward()
+        update.step(0.05)
+        reference.step()
+    torch.testing.assert_close(*tables, atol=1e-4, rtol=0)
 
 
 @pytest.mark.skipif(not can_fork(), reason="needs forked workers")

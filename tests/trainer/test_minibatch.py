@@ -47,6 +47,15 @@ def test_sampling_every_neighbour_is_the_full_computation(directed):
 
 
 @needs_extra
+@pytest.mark.gpu
+@pytest.mark.parametrize("model", ["gcn", "gat", "pyg model.class_name=GraphSAGE", "hetero_link"])
+def test_sampled_steps_learn_without_waiting_for_the_gpu(model, train, steps_must_not_wait):
+    data, metric = (tastes(), "auc") if model == "hetero_link" else (communities(), "accuracy")
+    run = train(*f"model={model}".split(), *SAMPLED, "trainer.device=cuda", data=data)
+    assert steps_must_not_wait.checked and run.metrics["test"][metric]["mean"] > 0.8
+
+
+@needs_extra
 def test_the_link_predictor_learns(train):
     run = train("model=hetero_link", *SAMPLED[:2], data=tastes())
     assert run.metrics["test"]["auc"]["mean"] > 0.85

@@ -27,11 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--liked", nargs="+", metavar="ITEM", help="what a new user likes")
     parser.add_argument("--pairs", type=Path, help="score a table of users and items")
     parser.add_argument("--explain", action="store_true", help="show a text's weightiest n-grams")
+    parser.add_argument("--device", default="cpu", help="cpu (default), auto, cuda or cuda:N")
     parser.add_argument("--trust", action="store_true", help="build a model from any package")
 
 
 def run(options: argparse.Namespace) -> None:
-    result = embedlab.load(options.run, trust=options.trust)
+    result = embedlab.load(options.run, options.trust, options.device)
     extras = {
         name: value
         for name in ("items", "liked", "pairs", "explain")

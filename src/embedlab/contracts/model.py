@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -50,6 +51,8 @@ class Plan:
     schedule: Schedule
     deterministic: bool = False
     sampling: Sampling | None = None
+    run: Callable[..., Tensor] = operator.call
+    """Calls a step's function with its arguments, or replays a recording of that."""
 
 
 class Batches(NamedTuple):
@@ -91,6 +94,10 @@ class Model(nn.Module, ABC):
 
     footprint: int | None = None
     """About how many numbers a step touches, if known. Small models train seeds side by side."""
+
+    def place(self, device: torch.device) -> None:
+        """Move to the training device."""
+        self.to(device)
 
     def start(self, plan: Plan) -> None:
         """Called once, on the training device, before the first epoch."""
@@ -146,6 +153,10 @@ class GradientModel(Model):
     stackable = False
     """Opt in to training many seeds as one on a GPU. `loss()` must work under `torch.vmap`."""
 
+    replayable = False
+    """Opt in to steps that are replayed as a CUDA graph. A batch must hold only tensors, of a few
+    shapes, and `loss` must neither read a tensor's value nor send one to the device."""
+
     def __init__(self, lr: float, weight_decay: float) -> None:
         super().__init__()
         self.lr = lr
@@ -168,10 +179,14 @@ class GradientModel(Model):
         return plan.optimizer.bind(list(parameters.values()), list(map(self.decay, parameters)))
 
     def step(self, batch: Any, epoch: float) -> Step:
+        rate = self.plan.schedule.rate(self.lr, epoch / self.plan.epochs)
+        return Step(self.plan.run(self._learn, rate, *batch))
+
+    def _learn(self, rate: float | Tensor, *batch: Any) -> Tensor:
         loss = self.loss(*batch)
         loss.backward()
-        self.update.step(self.plan.schedule.rate(self.lr, epoch / self.plan.epochs))
-        return Step(loss.detach())
+        self.update.step(rate)
+        return loss.detach()
 
     def training_state(self) -> Tensors:
         return self.state_dict() | self.update.state

@@ -1,7 +1,4 @@
-"""Walks and skip-gram updates on a GPU, with the same distributions and objective as on a CPU.
-
-`walk`, `make_windows` and `learn` mirror their numba namesakes, and take tensors.
-"""
+"""Skip-gram on a GPU, with the objective of `skipgram.py`, whose functions these mirror."""
 
 from typing import Any
 
@@ -11,33 +8,11 @@ import triton.language as tl
 from torch import Tensor
 
 from embedlab.kernels.skipgram import Sampler, Windows
-from embedlab.kernels.walks import END, PATIENCE, WalkGraph, WalkRule
+from embedlab.kernels.walks import END
 
-_WALKS_A_PROGRAM = 64
-
-
-def walk(graph: WalkGraph, rule: WalkRule, starts: Tensor, key: int) -> Tensor:
-    walks = starts.new_full((len(starts), rule.length), END)
-    walks[:, 0] = starts
-    is_weighted = len(graph.weights) > 0
-    # Triton takes no empty tensors.
-    arrays = graph if is_weighted else (graph.offsets, *[graph.neighbours] * 4)
-    _walk[(triton.cdiv(len(starts), _WALKS_A_PROGRAM),)](
-        *arrays,
-        walks,
-        len(starts),
-        rule.length,
-        1 / rule.p,
-        1 / rule.q,
-        key | 2**62,  # always a 64-bit argument, so that it is compiled once
-        WEIGHTED=is_weighted,
-        BIASED=rule.p != 1 or rule.q != 1,
-        AVOIDING=rule.self_avoiding,
-        PATIENCE=0 if rule.self_avoiding else PATIENCE,
-        LANES=_WALKS_A_PROGRAM,
-        num_warps=_WALKS_A_PROGRAM // 32,
-    )
-    return walks
+_OUTPUTS_A_STEP = 64
+_MOST_PROGRAMS = 2048
+_WARPS = 4
 
 
 def make_windows(walks: Tensor, sampler: Sampler, key: int) -> Windows:
@@ -49,18 +24,28 @@ def make_windows(walks: Tensor, sampler: Sampler, key: int) -> Windows:
     places = torch.where(kept, kept.cumsum(1) - 1, length)
     tokens = walks.new_zeros(count, length + 1).scatter_(1, places, walks)[:, :length].flatten()
 
-    steps = torch.arange(length, device=walks.device)
-    sizes = kept.sum(1, keepdim=True)
-    reach = torch.randint(1, sampler.window + 1, walks.shape, **draw) * (steps < sizes)
-    begin = torch.arange(count, device=walks.device)[:, None] * length
+    steps = torch.arange(length, dtype=torch.int32, device=walks.device)
+    sizes = kept.sum(1, keepdim=True, dtype=torch.int32)
+    reach = torch.randint(1, sampler.window + 1, walks.shape, dtype=torch.int32, **draw)
+    reach *= steps < sizes
+    begin = torch.arange(count, dtype=torch.int32, device=walks.device)[:, None] * length
     first = begin + (steps - reach).clamp_min(0)
     stop = begin + torch.minimum(steps + reach + 1, sizes.maximum(steps + 1))
 
     shape = len(tokens), sampler.negatives
     slots = torch.randint(len(sampler.noise), shape, dtype=torch.int32, **draw)
-    chances, aliases = sampler.noise[:, 0].long() & 0xFFFFFFFF, sampler.noise[:, 1]
-    noise = torch.where(torch.randint(2**32, shape, **draw) < chances[slots], slots, aliases[slots])
+    # One fetch gets both halves of a row. Flipping the top bit makes the unsigned chances signed.
+    fetched = sampler.noise.view(torch.int64).flatten().index_select(0, slots.flatten())
+    chances, aliases = fetched.view(torch.int32).view(*shape, 2).unbind(2)
+    draws = torch.randint(-(2**31), 2**31, shape, dtype=torch.int32, **draw)
+    noise = torch.where(draws < (chances ^ -(2**31)), slots, aliases)
     return Windows(tokens, first.flatten(), stop.flatten(), torch.cat([tokens[:, None], noise], 1))
+
+
+def windows_a_step(reach: int, outputs: int) -> int:
+    """Successive windows overlap, so learning from several at once saves most of their rows."""
+    rows = max(32, triton.next_power_of_2(2 * reach + 1))
+    return max(1, min(rows - 2 * reach, _OUTPUTS_A_STEP // outputs))
 
 
 def learn(
@@ -69,10 +54,18 @@ def learn(
     windows: Windows,
     reach: int,
     rates: tuple[float, float],
-    programs: int,
+    at_once: int,
 ) -> tuple[Tensor, Tensor]:
-    """Each program takes a stretch of the windows in order, as the rate runs between `rates`."""
+    """Learns from at most `at_once` windows at a time. Returns the summed loss and the pairs.
+
+    Each program takes a stretch of the windows in order, as the rate runs between `rates`.
+    """
     size, outputs = windows.outputs.shape
+    most = windows_a_step(reach, outputs)
+    together = min(most, at_once)
+    programs = min(at_once // together, _MOST_PROGRAMS)
+    rows, columns = (max(16, triton.next_power_of_2(n)) for n in (most + 2 * reach, most * outputs))
+    widest = max(16, min(128, 8192 // max(rows, columns)))  # so that the tiles fit in registers
     losses = vectors.new_empty(programs)
     _learn[(programs,)](
         vectors,
@@ -81,167 +74,20 @@ def learn(
         losses,
         size,
         triton.cdiv(size, programs),
+        together,
+        reach,
         *rates,
         WIDTH=vectors.shape[1],
         OUTPUTS=outputs,
-        ROWS=max(16, triton.next_power_of_2(2 * reach)),
-        COLUMNS=max(16, triton.next_power_of_2(outputs)),
-        STRIP=min(128, triton.next_power_of_2(vectors.shape[1])),
+        ROWS=rows,
+        COLUMNS=columns,
+        STRIP=min(widest, triton.next_power_of_2(vectors.shape[1])),
+        num_warps=_WARPS,
     )
     return losses.sum(dtype=torch.float64), (windows.stop - windows.first - 1).sum()
 
 
-@triton.jit
-def _find_edge(offsets, neighbours, source, target, live):
-    place = tl.load(offsets + source, live, 0)
-    size = tl.load(offsets + source + 1, live, 0) - place
-    while tl.max(size, 0) > 1:
-        half = size // 2
-        middle = tl.load(neighbours + place + half, live, 0)
-        place += tl.where(middle <= target, half, 0)
-        size -= half
-    return tl.where(tl.load(neighbours + place, live, -2) == target, place, -1)
-
-
-@triton.jit
-def _bias(
-    offsets,
-    neighbours,
-    row,
-    step,
-    back,
-    candidate,
-    live,
-    inverse_p,
-    inverse_q,
-    BIASED: tl.constexpr,
-    AVOIDING: tl.constexpr,
-):
-    bias = tl.full(candidate.shape, 1.0, tl.float32)
-    if BIASED:
-        later = live & (back >= 0)
-        far = later & (_find_edge(offsets, neighbours, back, candidate, later) < 0)
-        bias = tl.where(candidate == back, inverse_p, tl.where(far, inverse_q, 1.0))
-    if AVOIDING:
-        earlier = 0
-        while earlier < step:
-            bias = tl.where(tl.load(row + earlier, live, -1) == candidate, 0.0, bias)
-            earlier += 1
-    return bias
-
-
-@triton.jit
-def _unit(bits):
-    return (bits.to(tl.uint32) >> 8).to(tl.float32) / 16777216.0
-
-
-@triton.jit(do_not_specialize=["count", "length", "key"])
-def _walk(
-    offsets,
-    neighbours,
-    weights,
-    totals,
-    aliases,
-    walks,
-    count,
-    length,
-    inverse_p,
-    inverse_q,
-    key,
-    WEIGHTED: tl.constexpr,
-    BIASED: tl.constexpr,
-    AVOIDING: tl.constexpr,
-    PATIENCE: tl.constexpr,
-    LANES: tl.constexpr,
-):
-    lane = tl.program_id(0) * LANES + tl.arange(0, LANES)
-    row = walks + lane.to(tl.int64) * length
-    here = tl.load(row, lane < count, -1)
-    back = tl.full([LANES], -1, tl.int32)
-    drawn = key
-    step = 1
-    while step < length:
-        start = tl.load(offsets + here, here >= 0, 0)
-        degree = tl.load(offsets + here + 1, here >= 0, 0) - start
-        pending = degree > 0
-        chosen = tl.full([LANES], -1, tl.int32)
-        ceiling = tl.where(back >= 0, tl.maximum(1.0, inverse_q), 1.0)
-        return_chance = tl.zeros([LANES], tl.float32)
-        if BIASED and not AVOIDING:
-            edge = _find_edge(offsets, neighbours, here, back, pending & (inverse_p > ceiling))
-            excess = tl.where(edge >= 0, inverse_p - ceiling, 0.0)
-            total = tl.maximum(degree, 1).to(tl.float32)
-            if WEIGHTED:
-                excess *= tl.load(weights + edge, edge >= 0, 0.0)
-                total = tl.load(totals + here, pending, 1.0).to(tl.float32)
-            return_chance = excess / (excess + total * ceiling)
-
-        attempt = 0
-        trying = pending
-        while tl.max(trying.to(tl.int32), 0) > 0:
-            drawn += 1
-            pick, keep, returns, height = tl.randint4x(drawn, lane)
-            slot = (pick.to(tl.uint32).to(tl.int64) * degree) >> 32
-            if WEIGHTED:
-                chance = tl.load(aliases + 2 * (start + slot), trying, 0).to(tl.uint32)
-                alias = tl.load(aliases + 2 * (start + slot) + 1, trying, 0).to(tl.int64)
-                slot = tl.where(keep.to(tl.uint32) < chance, slot, alias)
-            candidate = tl.load(neighbours + start + slot, trying, 0)
-            bias = _bias(
-                offsets,
-                neighbours,
-                row,
-                step,
-                back,
-                candidate,
-                trying,
-                inverse_p,
-                inverse_q,
-                BIASED,
-                AVOIDING,
-            )
-            goes_back = _unit(returns) < return_chance
-            accepted = trying & (goes_back | (_unit(height) * ceiling < bias))
-            chosen = tl.where(accepted, tl.where(goes_back, back, candidate), chosen)
-            pending = pending & (chosen < 0)
-            attempt += 1
-            trying = pending & (attempt < degree + PATIENCE)
-
-        # What rejection left is drawn from the exact distribution, in one pass.
-        attempt = 0
-        seen = tl.zeros([LANES], tl.float32)
-        while tl.max(pending.to(tl.int32), 0) > 0:
-            drawn += 1
-            candidate = tl.load(neighbours + start + attempt, pending, 0)
-            mass = _bias(
-                offsets,
-                neighbours,
-                row,
-                step,
-                back,
-                candidate,
-                pending,
-                inverse_p,
-                inverse_q,
-                BIASED,
-                AVOIDING,
-            )
-            if WEIGHTED:
-                mass *= tl.load(weights + start + attempt, pending, 0.0)
-            seen += mass
-            takes = pending & (_unit(tl.randint(drawn, lane)) * seen < mass)
-            chosen = tl.where(takes, candidate, chosen)
-            attempt += 1
-            pending = pending & (attempt < degree)
-
-        tl.store(row + step, chosen, lane < count)
-        tl.debug_barrier()
-        back = here
-        here = chosen
-        step += 1
-
-
-@triton.jit(do_not_specialize=["size", "stretch"])
+@triton.jit(do_not_specialize=["size", "stretch", "together", "reach"])
 def _learn(
     vectors,
     contexts,
@@ -252,6 +98,8 @@ def _learn(
     losses,
     size,
     stretch,
+    together,
+    reach,
     first_rate,
     last_rate,
     WIDTH: tl.constexpr,
@@ -260,21 +108,26 @@ def _learn(
     COLUMNS: tl.constexpr,
     STRIP: tl.constexpr,
 ):
+    """A step has a row for each token near its windows, and a column for each of their outputs."""
     rows, columns, strip = tl.arange(0, ROWS), tl.arange(0, COLUMNS), tl.arange(0, STRIP)
-    sign = tl.where(columns == 0, 1.0, -1.0)[None, :]
+    is_true = columns % OUTPUTS == 0
+    sign = tl.where(is_true, 1.0, -1.0)[None, :]
     loss = tl.zeros([ROWS, COLUMNS], tl.float32)
-    begin = tl.program_id(0).to(tl.int64) * stretch
+    begin = tl.program_id(0) * stretch
+    end = tl.minimum(begin + stretch, size)
     t = begin
-    while t < tl.minimum(begin + stretch, size):
-        place = tl.load(firsts + t) + rows
-        place += (place >= t).to(place.dtype)
-        is_input = place < tl.load(stops + t)
-        inputs = tl.load(tokens + place, is_input, 0).to(tl.int64)
-        targets = tl.load(outputs + t * OUTPUTS + columns, columns < OUTPUTS, 0).to(tl.int64)
-        used = tl.where(tl.load(stops + t) - tl.load(firsts + t) > 1, OUTPUTS, 0)
-        is_output = (columns < used) & ((columns == 0) | (targets != tl.load(tokens + t)))
-        xs = vectors + inputs[:, None] * WIDTH + strip[None, :]
-        ys = contexts + targets[:, None] * WIDTH + strip[None, :]
+    while t < end:
+        window, place = t + columns // OUTPUTS, t - reach + rows
+        live = window < tl.minimum(t + together, end)
+        first, stop = tl.load(firsts + window, live, 0), tl.load(stops + window, live, 0)
+        targets = tl.load(outputs + t * OUTPUTS + columns, live, 0)
+        is_output = (stop - first > 1) & (is_true | (targets != tl.load(tokens + window, live, 0)))
+        inputs = tl.load(tokens + place, (place >= 0) & (place < size), 0)
+        paired = (place[:, None] >= first[None, :]) & (place[:, None] < stop[None, :])
+        paired = paired & (place[:, None] != window[None, :]) & is_output[None, :]
+        is_input = tl.max(paired.to(tl.int32), 1) > 0
+        xs = vectors + inputs.to(tl.int64)[:, None] * WIDTH + strip[None, :]
+        ys = contexts + targets.to(tl.int64)[:, None] * WIDTH + strip[None, :]
 
         # ".cg" reads past the multiprocessor's own cache, which others' updates do not reach.
         scores = tl.zeros([ROWS, COLUMNS], tl.float32)
@@ -284,7 +137,7 @@ def _learn(
             y = tl.load(ys + start, is_output[:, None] & inside, 0.0, cache_modifier=".cg")
             scores += tl.dot(x, tl.trans(y))
         odds = tl.exp(tl.minimum(-sign * scores, 20.0))
-        odds = tl.where(is_input[:, None] & is_output[None, :], odds, 0.0)
+        odds = tl.where(paired, odds, 0.0)
         loss += tl.log(1 + odds)
         rate = first_rate + (last_rate - first_rate) * (t - begin).to(tl.float32) / stretch
         gradient = rate * sign * odds / (1 + odds)
@@ -297,5 +150,5 @@ def _learn(
             tl.atomic_add(xs + start, tl.dot(gradient, y), is_input[:, None] & inside, "relaxed")
             change = tl.dot(tl.trans(gradient), x)
             tl.atomic_add(ys + start, change, is_output[:, None] & inside, "relaxed")
-        t += 1
+        t += together
     tl.store(losses + tl.program_id(0), tl.sum(loss))

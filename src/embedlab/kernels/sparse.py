@@ -16,6 +16,8 @@ from torch import Tensor
 from torch.func import debug_unwrap
 from torch.nn.functional import pad
 
+from embedlab.kernels.transfer import upload
+
 
 def _index_type(largest: int) -> torch.dtype:
     return torch.int32 if largest < 2**31 else torch.int64
@@ -49,14 +51,17 @@ class Pattern:
                 torch.as_tensor(a, dtype=index) for a in (flipped.indptr, flipped.indices)
             )
             return Pattern(offsets, rows, height), torch.from_numpy(flipped.data)
-        order = self.columns.argsort(stable=True)
-        rows = torch.repeat_interleave(self.offsets.diff()).to(index)
-        offsets = pad(self.columns.bincount(minlength=self.width).cumsum(0), (1, 0))
-        return Pattern(offsets.to(index), rows[order], height), order.to(index)
+        columns, order = self.columns.sort(stable=True)
+        bounds = torch.arange(self.width + 1, dtype=index, device=columns.device)
+        offsets = torch.searchsorted(columns, bounds).to(index)
+        return Pattern(offsets, self._rows()[order], height), order.to(index)
 
     @cached_property
     def coordinates(self) -> tuple[Tensor, Tensor]:
-        return torch.repeat_interleave(self.offsets.diff().long()), self.columns.long()
+        return self._rows().long(), self.columns.long()
+
+    def _rows(self) -> Tensor:
+        return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
 
     def tiled(self, copies: int) -> Pattern:
         """A block-diagonal pattern of this many copies."""
@@ -115,12 +120,8 @@ class SparseMatrix(NamedTuple):
     @classmethod
     def from_scipy(cls, matrix: csr_array, device: torch.device) -> SparseMatrix:
         index = _index_type(max(matrix.nnz, *matrix.shape))
-        offsets, columns = (
-            torch.as_tensor(array, dtype=index, device=device)
-            for array in (matrix.indptr, matrix.indices)
-        )
-        values = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
-        return cls(Pattern(offsets, columns, matrix.shape[1]), values)
+        offsets, columns = (upload(a, device).to(index) for a in (matrix.indptr, matrix.indices))
+        return cls(Pattern(offsets, columns, matrix.shape[1]), upload(matrix.data, device).float())
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         if dense.shape[0] != self.pattern.width:

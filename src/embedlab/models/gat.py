@@ -46,6 +46,7 @@ class GAT(PropagationModel):
     """The first layer's heads are concatenated, and the second's averaged. Weights are not used."""
 
     tasks = ("classify",)
+    stackable = True
 
     def __init__(
         self,

@@ -50,6 +50,8 @@ class PolynomialConv(nn.Module):
 class GCN(PropagationModel):
     """H' = ReLU(Â dropout(H) W), without biases, and with no ReLU on the last layer."""
 
+    replayable = True
+
     def __init__(
         self,
         data: TrainingGraph,

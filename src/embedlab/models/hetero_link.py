@@ -1,22 +1,25 @@
 """A heterogeneous GNN that recommends. A user is described by their items, so new users work."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
+from torch.nn.functional import embedding
 
-from embedlab.contracts.model import Batches, Factors, GradientModel, Plan, Step
+from embedlab.contracts.model import Batches, Factors, GradientModel, Plan, Sampling, Step
 from embedlab.contracts.ratings import TrainingRatings
 from embedlab.contracts.values import Count, Fraction, Natural, NonNegative, Positive
+from embedlab.kernels.entries import Entries, RowPicker
+from embedlab.kernels.transfer import upload
 from embedlab.limits import require_memory
 from embedlab.models.hetero_encoder import HeteroEncoder
-from embedlab.models.hetero_heads import RankingHead, StarsHead
-from embedlab.models.recommenders import select, with_new_users
+from embedlab.models.ranking_head import RankingHead
+from embedlab.models.recommenders import with_new_users
 from embedlab.models.sampled import link_batches
 from embedlab.models.spectral_path import SpectralPath
+from embedlab.models.stars_head import StarsHead
 
 _MOST_STEPS = 150  # for one pass over the users; more users make larger batches
 
@@ -26,7 +29,7 @@ class HeteroLink(GradientModel):
 
     kind = "ratings"
     tasks = ("link", "rating")
-    can_sample = True
+    can_sample = replayable = True
 
     def __init__(
         self,
@@ -65,40 +68,44 @@ class HeteroLink(GradientModel):
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
+        self.pick = RowPicker(self.history, np.diff(self.history.indptr) > 0, self.device)
+        self.head.start()
         if self.path is not None:
             self.path.fit()
 
     def batches(self, epoch: int) -> Batches:
         """At least `steps`, and at least one pass over the users."""
+        items, total = self._sampled(self.plan.sampling) if self.plan.sampling else self._groups()
+        return Batches(((step / total, *parts) for step, parts in enumerate(items)), total)
+
+    def _groups(self) -> Batches:
+        """All of one size: the last of a pass is filled up with users from its first."""
+        active, a_pass = len(self.active), -(-len(self.active) // self.batch_size)
+        shape, passes = (a_pass, -(-active // a_pass)), -(-self.steps // a_pass)
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        if self.plan.sampling:
-            sampled, total = link_batches(self.history, self.plan.sampling)
-            return Batches(
-                ((step / total, *parts, rng) for step, parts in enumerate(sampled)), total
-            )
-        a_pass = -(-len(self.active) // self.batch_size)
-        total = -(-self.steps // a_pass) * a_pass
+        groups = np.vstack([np.resize(rng.permutation(self.active), shape) for _ in range(passes)])
+        return Batches(upload(groups, self.device)[:, None], len(groups))
 
-        def draw() -> Iterator[tuple[Any, ...]]:
-            for step in range(total):
-                if step % a_pass == 0:
-                    groups = np.array_split(rng.permutation(self.active), a_pass)
-                users = groups[step % a_pass]
-                edges = self.history[users]
-                hidden = rng.random(edges.nnz, np.float32) < self.hidden_share
-                yield step / total, users, select(edges, ~hidden), select(edges, hidden), rng
-
-        return Batches(draw(), total)
+    def _sampled(self, sampling: Sampling) -> Batches:
+        items, total = link_batches(self.history, sampling)
+        device = self.device
+        moved = (
+            (upload(users, device).long(), [Entries.from_scipy(part, device) for part in parts])
+            for users, *parts in items
+        )
+        return Batches(moved, total)
 
     def step(self, batch: tuple[Any, ...], epoch: float) -> Step:
         return super().step(batch[1:], epoch + batch[0])
 
-    def loss(
-        self, users: np.ndarray, shown: csr_array, hidden: csr_array, rng: np.random.Generator
-    ) -> Tensor:
-        rows = torch.as_tensor(users, dtype=torch.int64, device=self.device)
-        own, items = self.encoder(silent=rows)
-        return self.head.loss(None if own is None else own[rows], items, shown, hidden, rng)
+    def loss(self, users: Tensor, sampled: list[Entries] | None = None) -> Tensor:
+        shown, hidden = sampled or self._hide_some(self.pick(users))
+        own, items = self.encoder(silent=users)
+        return self.head.loss(None if own is None else embedding(users, own), items, shown, hidden)
+
+    def _hide_some(self, edges: Entries) -> tuple[Entries, Entries]:
+        is_hidden = torch.rand_like(edges.values) < self.hidden_share
+        return edges.where(~is_hidden), edges.where(is_hidden)
 
     def factors(self, history: csr_array) -> Factors:
         own, items = self.encoder()
@@ -107,7 +114,9 @@ class HeteroLink(GradientModel):
 
         def users(rows: np.ndarray) -> Tensor:
             edges = history[rows]
-            vectors = learned(None if own is None else own[rows], edges)
+            vectors = learned(
+                None if own is None else own[rows], Entries.from_scipy(edges, self.device)
+            )
             return vectors if self.path is None else torch.cat([vectors, self.path.users(edges)], 1)
 
         return Factors(

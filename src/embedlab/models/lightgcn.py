@@ -19,6 +19,7 @@ class LightGCN(GradientModel):
 
     kind = "ratings"
     tasks = ("link",)
+    replayable = True
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from torch_geometric.nn import Node2Vec
 from embedlab.contracts.graph import TrainingGraph
 from embedlab.contracts.model import Batches, GradientModel
 from embedlab.contracts.values import Bias, Count, Length, Positive
+from embedlab.kernels.transfer import upload
 from embedlab.kernels.walks import END, WalkRule
 from embedlab.limits import require_memory
 from embedlab.models.walk_corpus import Batch, WalkCorpus, random_key
@@ -49,23 +50,23 @@ class PygNode2Vec(Node2Vec, GradientModel):
 
     def batches(self, epoch: int) -> Batches:
         self.corpus.key = random_key()  # PyG walks anew in each epoch
+        starts = (torch.from_numpy(b.starts).long() for b in self.corpus.batches(self.batch_size))
         samples = (
-            Node2Vec.sample(self, torch.from_numpy(batch.starts).long().to(self.device))
-            for batch in self.corpus.batches(self.batch_size)
+            (self.pos_sample(nodes), Node2Vec.neg_sample(self, upload(nodes, self.device)))
+            for nodes in starts
         )
         return Batches(samples, -(-len(self.corpus) // self.batch_size))
 
     def pos_sample(self, batch: Tensor) -> Tensor:
-        """Rows of a node and those that follow it."""
-        starts = batch.cpu().numpy().astype(np.int32)
-        walks = self.corpus.walk(Batch(random_key(), starts), batch.device)
-        walks = torch.as_tensor(walks).long()
+        """Rows of a node and those that follow it. So few walks are quickest on the host."""
+        starts = batch.numpy().astype(np.int32)
+        walks = torch.from_numpy(self.corpus.walk(Batch(random_key(), starts), batch.device)).long()
         if (walks[:, -1] != END).all():
-            return walks.unfold(1, self.context_size, 1).flatten(0, 1)
+            return upload(walks, self.device).unfold(1, self.context_size, 1).flatten(0, 1)
         # The loss is a mean over pairs, so short walks can go in as pairs, without their padding.
         gaps = range(1, self.context_size)
         pairs = torch.cat([torch.stack([walks[:, :-g], walks[:, g:]], 2) for g in gaps], 1)
-        return pairs[pairs[..., 1] != END]
+        return upload(pairs[pairs[..., 1] != END], self.device)
 
     def embeddings(self) -> Tensor:
         reachable = torch.as_tensor(self.corpus.reachable, device=self.device)

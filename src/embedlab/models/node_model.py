@@ -14,6 +14,7 @@ from embedlab.contracts.graph import TrainingGraph
 from embedlab.contracts.model import Batches, GradientModel, Plan
 from embedlab.kernels.reach import whole, within_reach
 from embedlab.kernels.sparse import SparseMatrix
+from embedlab.kernels.transfer import upload
 from embedlab.limits import require_memory
 from embedlab.models.features import Scaling, scaled_features
 from embedlab.models.operators import Propagation, propagation_matrix
@@ -90,7 +91,7 @@ class NodeModel(GradientModel):
     def loss(self, batch: Neighbourhood | None = None) -> Tensor:
         if batch is not None:
             logits = self(*self.sampled_inputs(batch))[: batch.seeds]
-            return self.label_loss(logits, self.labels[batch.positions])
+            return self.label_loss(logits, self.labels[upload(batch.positions, self.device)])
         if self.data.labels is None:
             return self._link_loss()
         return self.label_loss(self.logits(self.nodes), self.labels)
@@ -164,25 +165,34 @@ class PropagationModel(NodeModel):
             diags_array(scale) @ batch.incoming + diags_array(self.loops[batch.nodes])
         )
         if self.hops is None:
-            return self._on_device(self.features[batch.nodes]), whole(block, self.device)
+            return self._rows_of_features(batch.nodes), whole(block, self.device)
         reached, adjacency = within_reach(block, np.arange(batch.seeds), self.hops, self.device)
-        return self._on_device(self.features[batch.nodes[reached]]), adjacency
+        return self._rows_of_features(batch.nodes[reached]), adjacency
 
     def _inputs_for(self, nodes: Tensor | None) -> tuple[Any, ...]:
         device = self.device
 
         def prepare() -> tuple[Any, ...]:
             if nodes is None or self.hops is None:
-                return self._on_device(self.features), whole(self.operator, device)
+                return self._all_features(), whole(self.operator, device)
             reached, adjacency = within_reach(self.operator, nodes.cpu().numpy(), self.hops, device)
-            return self._on_device(self.features[reached]), adjacency
+            if isinstance(x := self._all_features(), Tensor):
+                return x.index_select(0, upload(reached, device)), adjacency
+            return self._rows_of_features(reached), adjacency
 
         # The entry holds on to its sources, so that nothing else can come to have their ids.
         sources = nodes, self.operator, self.features
         key = *map(id, sources), self.hops, device
         return self.data.prepared(key, lambda: (prepare(), sources))[0]
 
+    def _all_features(self) -> SparseMatrix | Tensor:
+        key, features = (id(self.features), self.device), self.features
+        return self.data.prepared(key, lambda: (self._on_device(features), features))[0]
+
+    def _rows_of_features(self, nodes: np.ndarray) -> SparseMatrix | Tensor:
+        return self._on_device(self.features[nodes])
+
     def _on_device(self, features: csr_array | np.ndarray) -> SparseMatrix | Tensor:
         if isinstance(features, csr_array):
             return SparseMatrix.from_scipy(features, self.device)
-        return torch.as_tensor(features, device=self.device)
+        return upload(features, self.device)

@@ -4,13 +4,13 @@ import inspect
 from typing import Annotated, Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from embedlab.console import log
 from embedlab.contracts.graph import TrainingGraph, densify
 from embedlab.contracts.values import ClassIn, Count, Fraction, NonNegative, Positive
 from embedlab.errors import UserError
+from embedlab.kernels.transfer import upload
 from embedlab.limits import require_memory
 from embedlab.models.features import Scaling, scaled_features
 from embedlab.models.node_model import NodeModel
@@ -78,9 +78,9 @@ class PygModel(NodeModel):
     def sampled_inputs(self, batch: Neighbourhood) -> tuple[Any, ...]:
         if self.node_vectors is None:
             rows = densify(scaled_features(self.data, self.feature_scaling)[batch.nodes])
-            x = torch.as_tensor(rows, device=self.device)
+            x = upload(rows, self.device)
         else:
-            x = self.node_vectors(torch.as_tensor(batch.nodes, device=self.device))
+            x = self.node_vectors(upload(batch.nodes, self.device))
         return x, self._graph_arguments(batch.incoming.T)
 
     def forward(self, x: Tensor, graph: dict[str, Tensor]) -> Tensor:
@@ -96,7 +96,7 @@ class PygModel(NodeModel):
         if self.data.features is None:
             return None
         features = densify(scaled_features(self.data, self.feature_scaling))
-        return torch.as_tensor(features, device=self.device)
+        return upload(features, self.device)
 
     def _graph_arguments(self, adjacency: Any) -> dict[str, Tensor]:
         accepted = inspect.signature(self.network.forward).parameters
@@ -109,7 +109,7 @@ class PygModel(NodeModel):
                 note = f"{type(self.network).__name__} takes no edge weights: ignoring them."
                 self.data.prepared(note, lambda: log.warning(note))  # once, not for each batch
         return {
-            name: torch.as_tensor(array, device=self.device)
+            name: upload(array, self.device)
             for name, array in arguments.items()
             if name in accepted
         }

@@ -32,6 +32,7 @@ class SageLink(GradientModel):
 
     kind = "ratings"
     tasks = ("link",)
+    replayable = True
     x: Tensor
 
     def __init__(

@@ -16,7 +16,7 @@ from embedlab.models.walk_corpus import Batch, WalkCorpus, gpu_kernels, random_k
 _BLOCK_STEPS = 8192  # the steps that a thread walks and then learns from; they stay in its cache
 _BLOCKS_A_THREAD = 64  # between chances to show progress and to answer Ctrl-C
 _GPU_BATCH_DRAWS = 2**25
-_NODES_A_PROGRAM = 8  # with more programs at once, each learns from rows that are out of date
+_NODES_A_WINDOW = 8  # with more windows at once, a GPU learns from rows that are out of date
 
 
 class SkipGram(Model):
@@ -55,8 +55,15 @@ class SkipGram(Model):
             nn.Parameter(torch.from_numpy(aligned_zeros(data.size, width)), requires_grad=False)
             for _ in range(2)
         )
+
+    def place(self, device: torch.device) -> None:
+        """The tables are filled where they will be used: that takes less time than sending them."""
+        if device.type != "cpu":
+            for table in self.parameters():
+                table.data = torch.zeros_like(table, device=device)
         # word2vec starts within 0.5 / dim, and spends much of a single epoch growing out of it.
-        self.vectors[:, :dim].uniform_(-0.5 / dim**0.5, 0.5 / dim**0.5)
+        bound = 0.5 / self.dim**0.5
+        self.vectors[:, : self.dim].uniform_(-bound, bound)
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
@@ -88,12 +95,12 @@ class SkipGram(Model):
 
         device = self.vectors.device
         if device.type == "cuda":
-            gpu, walks = gpu_kernels(), self.corpus.walk(batch, device)
+            gpu, walks = gpu_kernels("skipgram"), self.corpus.walk(batch, device)
             windows = gpu.make_windows(walks, self.sampler, self.key + batch.number)
             rates = rate(batch.number), rate(batch.number + len(walks))
-            programs = max(1, min(len(self.corpus.nodes) // _NODES_A_PROGRAM, 4096))
+            at_once = max(1, len(self.corpus.nodes) // _NODES_A_WINDOW)
             loss, pairs = gpu.learn(
-                self.vectors, self.contexts, windows, self.reach, rates, programs
+                self.vectors, self.contexts, windows, self.reach, rates, at_once
             )
             return Step(loss / pairs.clamp_min(1), pairs)
 

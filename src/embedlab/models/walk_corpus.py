@@ -1,6 +1,7 @@
 """The walks that a model trains on. They are drawn anew when needed, and never held whole."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from embedlab.console import count, log
 from embedlab.contracts.graph import TrainingGraph
 from embedlab.errors import UserError
 from embedlab.kernels import walks
+from embedlab.kernels.transfer import upload
 from embedlab.kernels.walks import END, WalkGraph, WalkRule
 
 _VISITS_TO_COUNT = 100  # a node's frequency is estimated from about this many, on average
@@ -53,10 +55,9 @@ class WalkCorpus:
         if device.type == "cpu":
             return walks.walk(self.graph, self.rule, batch.starts, self.key + batch.number)
         graph = self.data.prepared(("walk graph", device), lambda: to_device(self.graph, device))
-        starts = torch.from_numpy(batch.starts).to(device, non_blocking=True)
         # The GPU's streams follow on from the key, so the keys of two batches must lie far apart.
         key = int(np.random.default_rng([self.key, batch.number]).integers(2**61))
-        return gpu_kernels().walk(graph, self.rule, starts, key)
+        return gpu_kernels("walks").walk(graph, self.rule, upload(batch.starts, device), key)
 
     def visits(self, device: torch.device) -> np.ndarray:
         """How often the first rounds visit each node."""
@@ -94,9 +95,8 @@ def to_device(arrays: Any, device: torch.device) -> Any:
     return arrays._make(map(move, arrays))
 
 
-def gpu_kernels() -> ModuleType:
+def gpu_kernels(name: str) -> ModuleType:
     try:
-        from embedlab.kernels import skipgram_triton
+        return import_module(f"embedlab.kernels.{name}_triton")
     except ImportError as error:
         raise UserError(f"Walks on a GPU need Triton ({error}). Use trainer.device=cpu.") from None
-    return skipgram_triton

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,13 @@ from embedlab.errors import UserError, suggest
 from embedlab.runs.run import Answer, Inputs, Run, as_texts, highest
 
 NEW_USER = "new user"
+_SCORES_AT_ONCE = 2**23
+
+
+def _best_unseen(scores: np.ndarray, seen: np.ndarray, top: int | None) -> list[int]:
+    scores[seen] = -np.inf
+    best = highest(scores, 10 if top is None else top)
+    return best[np.isfinite(scores[best])].tolist()
 
 
 class RatingsRun(Run):
@@ -40,35 +48,40 @@ class RatingsRun(Run):
         chosen = None if items is None else [self.row(item) for item in as_texts(items)]
         if pairs is not None:
             for user, item in pairs:
-                yield from self._answers(str(user), self._scorer(str(user)), [self.row(str(item))])
+                vector = self._user_vectors([str(user)])[0]
+                yield from self._answers(str(user), vector, self._items, [self.row(str(item))])
         elif liked is not None:
             if inputs is not None:
                 raise UserError("Give either a user, or the items that a new user likes.")
             seen = np.unique([self.row(item) for item in as_texts(liked)]).astype(np.int32)
-            yield from self._answers(NEW_USER, self._new_scorer(seen), chosen, seen, top)
+            vector, catalogue = self._new_user(seen)
+            rows = _best_unseen(catalogue @ vector, seen, top) if chosen is None else chosen
+            yield from self._answers(NEW_USER, vector, catalogue, rows)
         else:
-            for user in self.users if inputs is None else as_texts(inputs):
-                yield from self._answers(
-                    user, self._scorer(user), chosen, self.history_of(user), top
-                )
+            users = iter(self.users) if inputs is None else as_texts(inputs)
+            while batch := list(islice(users, max(1, _SCORES_AT_ONCE // len(self.names)))):
+                vectors = self._user_vectors(batch)
+                lists = self._recommend(batch, vectors, top) if chosen is None else repeat(chosen)
+                for user, vector, rows in zip(batch, vectors, lists, strict=False):
+                    yield from self._answers(user, vector, self._items, rows)
 
     def _answers(
-        self,
-        user: str,
-        scorer: tuple[np.ndarray, np.ndarray],
-        chosen: list[int] | None,
-        seen: np.ndarray | None = None,
-        top: int | None = None,
+        self, user: str, vector: np.ndarray, items: np.ndarray, rows: list[int]
     ) -> Iterator[Answer]:
-        vector, items = scorer
-        if chosen is None:
-            scores = items @ vector
-            scores[seen] = -np.inf
-            best = highest(scores, 10 if top is None else top)
-            chosen = best[np.isfinite(scores[best])].tolist()
-        for row, score in zip(chosen, (items[chosen] @ vector).clip(*self._scale), strict=True):
+        scores = (items[rows] @ vector).clip(*self._scale).tolist()
+        for row, score in zip(rows, scores, strict=True):
             identity = {"id": self._names["ids"][row]}
-            yield {"input": user.strip(), "name": self.names[row], "score": float(score)} | identity
+            yield {"input": user.strip(), "name": self.names[row], "score": score} | identity
+
+    def _recommend(
+        self, users: list[str], vectors: np.ndarray, top: int | None
+    ) -> Iterator[list[int]]:
+        if self.device == "cpu":
+            scores = vectors @ self._items.T
+        else:
+            items = self._items_on_device
+            scores = (items.new_tensor(vectors) @ items.T).cpu().numpy()
+        return map(_best_unseen, scores, map(self.history_of, users), repeat(top))
 
     def _user_row(self, user: str) -> int:
         if user.strip() not in self._user_rows:
@@ -78,21 +91,21 @@ class RatingsRun(Run):
             )
         return self._user_rows[user.strip()]
 
-    def _scorer(self, user: str) -> tuple[np.ndarray, np.ndarray]:
-        """The user's vector, and the items' that it is multiplied with."""
-        row = self._user_row(user)
+    def _user_vectors(self, users: list[str]) -> np.ndarray:
+        rows = np.array(list(map(self._user_row, users)))
         if self._user_factors is not None:
-            return self._user_factors[row], self._items
-        return self._factors.users(np.array([row]))[0].numpy(), self._factors.items.numpy()
+            return self._user_factors[rows]
+        return self._factors.users(rows).cpu().numpy()
 
-    def _new_scorer(self, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _new_user(self, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Their vector, and the items', which a new user's edges can change."""
         from scipy.sparse import csr_array, vstack
 
         known = self._training.history
         liking = np.full(len(seen), known.data.max())
         row = csr_array((liking, seen, [0, len(seen)]), shape=(1, known.shape[1]))
         users, items = self._model.factors(vstack([known, row], format="csr"))
-        return users(np.array([known.shape[0]]))[0].numpy(), items.numpy()
+        return users(np.array([known.shape[0]]))[0].cpu().numpy(), items.cpu().numpy()
 
     @cached_property
     def _training(self) -> Any:
@@ -112,7 +125,7 @@ class RatingsRun(Run):
 
     @cached_property
     def _model(self) -> Any:
-        return self.revive(self.config, self._training, self.weights)
+        return self.revive(self.config, self._training, self.weights).to(self.device)
 
     @cached_property
     def _factors(self) -> Any:
@@ -128,6 +141,12 @@ class RatingsRun(Run):
         items = self.output("item_factors")
         assert items is not None
         return items
+
+    @cached_property
+    def _items_on_device(self) -> Any:
+        import torch
+
+        return torch.as_tensor(self._items, device=self.device)
 
     @cached_property
     def _user_factors(self) -> np.ndarray | None:

@@ -34,10 +34,11 @@ class Run:
     """Queries use the seed that was best on validation.
 
     `revive(config, training_data, weights)` rebuilds the model, for the queries that need it.
+    They run on `device`. Nodes need no model: their classes were predicted after training.
     """
 
-    def __init__(self, folder: Path, revive: Callable[..., Any]) -> None:
-        self.folder, self.revive = folder, revive
+    def __init__(self, folder: Path, revive: Callable[..., Any], device: str) -> None:
+        self.folder, self.revive, self.device = folder, revive, device
         self.record = files.read_record(folder)
         if not (folder / files.METRICS).exists():
             raise UserError(f"{folder} is unfinished. Continue it with: train resume={folder}")

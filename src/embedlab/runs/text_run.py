@@ -35,7 +35,7 @@ class TextRun(Run):
             raise UserError("Give a text to classify, or --file.")
         texts = as_texts(inputs)
         while batch := list(islice(texts, _BATCH)):
-            probabilities = self._model.logits(batch).softmax(1).numpy()
+            probabilities = self._model.logits(batch).softmax(1).cpu().numpy()
             for text, shares in zip(batch, probabilities, strict=True):
                 for answer in self._labels(text, shares, top):
                     if explain:
@@ -48,4 +48,4 @@ class TextRun(Run):
         from embedlab.contracts.texts import TrainingTexts
 
         nothing = TrainingTexts([], np.empty(0, np.int64), len(self.classes))
-        return self.revive(self.config, nothing, self.weights)
+        return self.revive(self.config, nothing, self.weights).to(self.device)

@@ -46,7 +46,8 @@ class Checkpoints:
     def _restore(self, saved: Checkpoint) -> None:
         self.courses = [Course(**notes) for notes in saved.notes]
         for name, tensor in self.cohort.state().items():
-            tensor.copy_(torch.from_numpy(saved.arrays[name]))
+            # A GPU stacks even a single seed, and its checkpoint may be resumed on a CPU.
+            tensor.copy_(torch.from_numpy(saved.arrays[name]).view(tensor.shape))
         for key, array in saved.arrays.items():
             if key.startswith("kept/"):
                 _, member, name = key.split("/", 2)

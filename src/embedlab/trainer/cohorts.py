@@ -1,6 +1,7 @@
 """A cohort is the seeds that go through the loop together: one model, or a stack of them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from embedlab.contracts.model import GradientModel, Model, Plan, Tensors
 from embedlab.contracts.task import Split
+from embedlab.trainer.replay import Replay
 
 Row = dict[str, float]
 
@@ -29,6 +31,10 @@ def _validate(model: Model, split: Split, device: torch.device) -> Tensors:
         return {f"val_{name}": score for name, score in split.validate(model, device).items()}
 
 
+def _with_replay(plan: Plan, device: torch.device) -> Plan:
+    return replace(plan, run=Replay(device)) if device.type == "cuda" else plan
+
+
 class Single:
     def __init__(
         self,
@@ -38,9 +44,10 @@ class Single:
         device: torch.device,
         on_batch: Callable[[float], None] = lambda epochs: None,
     ) -> None:
-        self.model, self.split, self.device = model.to(device), split, device
-        self.on_batch = on_batch
-        model.start(plan)
+        self.model, self.split, self.device, self.on_batch = model, split, device, on_batch
+        replayable = isinstance(model, GradientModel) and model.replayable and not plan.sampling
+        model.place(device)
+        model.start(_with_replay(plan, device) if replayable else plan)
 
     def run_epoch(self, epoch: int) -> list[Row]:
         self.model.train()
@@ -81,37 +88,26 @@ class Stack:
     kernel launches, so the whole epoch is recorded once as a CUDA graph and then replayed.
     """
 
-    _WARM_UP = 2  # epochs that fill caches and workspaces, which recording must not do
-
     def __init__(
         self, models: Sequence[GradientModel], split: Split, plan: Plan, device: torch.device
     ) -> None:
-        self.split, self.plan, self.device = split, plan, device
+        self.split, self.plan, self.device = split, _with_replay(plan, device), device
         states = [model.state_dict() for model in models]
         self.tensors = {
             name: torch.stack([state[name] for state in states]).to(device) for name in states[0]
         }
-        self.model = models[0].to(device)
+        self.model = models[0]
+        self.model.place(device)
         self.model.start(plan)
         parameters = {
             name: self.tensors[name].requires_grad_() for name, _ in self.model.named_parameters()
         }
         self.update = self.model.bind_optimizer(plan, parameters)
-        self.rate = torch.zeros((), device=device)
-        self.stream = torch.cuda.Stream(device) if device.type == "cuda" else None
-        self.graph: torch.cuda.CUDAGraph | None = None
-        self.epochs_run = 0
 
     def run_epoch(self, epoch: int) -> list[Row]:
-        self.rate.fill_(self.plan.schedule.rate(self.model.lr, epoch / self.plan.epochs))
-        if self.stream is None:
-            self._epoch()
-        elif self.graph is None:
-            self._warm_up_or_record(self.stream)
-        if self.graph is not None:
-            self.graph.replay()
-        self.epochs_run += 1
-        return [dict(zip(self.columns, row, strict=True)) for row in self.scores.tolist()]
+        rate = self.plan.schedule.rate(self.model.lr, epoch / self.plan.epochs)
+        rows = self.plan.run(self._epoch, rate).tolist()
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
     def weights(self, member: int) -> Tensors:
         return {name: tensor.detach()[member] for name, tensor in self.tensors.items()}
@@ -119,27 +115,15 @@ class Stack:
     def state(self) -> Tensors:
         return {name: tensor.detach() for name, tensor in self.tensors.items()} | self.update.state
 
-    def _warm_up_or_record(self, stream: torch.cuda.Stream) -> None:
-        main = torch.cuda.current_stream(self.device)
-        stream.wait_stream(main)
-        with torch.cuda.stream(stream):
-            if self.epochs_run < self._WARM_UP:
-                self._epoch()
-            else:
-                self.graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(self.graph, stream=stream):
-                    self._epoch()
-        main.wait_stream(stream)
-
-    def _epoch(self) -> None:
+    def _epoch(self, rate: float | Tensor) -> Tensor:
         self.model.train()
         losses = self._each(lambda: {"loss": self.model.loss()})["loss"]
         losses.sum().backward()
-        self.update.step(self.rate)
+        self.update.step(rate)
         with torch.no_grad():
             scores = self._each(lambda: _validate(self.model, self.split, self.device))
         self.columns = ["loss", *scores]
-        self.scores = torch.stack([losses.detach(), *scores.values()], dim=1)
+        return torch.stack([losses.detach(), *scores.values()], dim=1)
 
     def _each(self, function: Callable[[], Tensors]) -> Tensors:
         caller = _Caller(self.model)

@@ -10,23 +10,22 @@ import torch
 from embedlab.errors import UserError
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, key: str = "trainer.device") -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cpu":
         return torch.device("cpu")
     match = re.fullmatch(r"cuda(?::(\d+))?", name)
     if match is None:
-        raise UserError(f"trainer.device={name} is not one of auto, cpu, cuda, cuda:N.")
+        raise UserError(f"{key}={name} is not one of auto, cpu, cuda, cuda:N.")
     if not torch.cuda.is_available():
         raise UserError(
-            f"trainer.device={name}, but torch {torch.__version__} finds no CUDA GPU. "
-            "Use trainer.device=cpu."
+            f"{key}={name}, but torch {torch.__version__} finds no CUDA GPU. Use {key}=cpu."
         )
     index = int(match[1]) if match[1] else torch.cuda.current_device()
     if index >= torch.cuda.device_count():
         last = torch.cuda.device_count() - 1
-        raise UserError(f"trainer.device={name}, but the last GPU here is cuda:{last}.")
+        raise UserError(f"{key}={name}, but the last GPU here is cuda:{last}.")
     return torch.device("cuda", index)
 
 

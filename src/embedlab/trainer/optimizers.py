@@ -31,10 +31,9 @@ class Rule(Optimizer):
         self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any
     ) -> None:
         """A sparse gradient changes its own rows alone, as in torch's SparseAdam."""
-        gradient = gradient.coalesce()
-        rows, wholes = gradient.indices()[0], [parameter, *slots]
+        (rows, totals), wholes = _summed_rows(gradient), [parameter, *slots]
         parts = [whole.index_select(0, rows) if whole.ndim else whole for whole in wholes]
-        self.apply(parts[0], gradient.values(), parts[1:], **given)
+        self.apply(parts[0], totals, parts[1:], **given)
         for whole, part in zip(wholes, parts, strict=True):
             if whole.ndim:
                 whole.index_copy_(0, rows, part)
@@ -56,6 +55,16 @@ class Rule(Optimizer):
             for place, tensor in enumerate(own)
         }
         return Update(step, state)
+
+
+def _summed_rows(gradient: Tensor) -> tuple[Tensor, Tensor]:
+    """A GPU would have to be waited for to tell how many rows differ, so there they repeat."""
+    if gradient.is_cpu:
+        gradient = gradient.coalesce()
+        return gradient.indices()[0], gradient.values()
+    rows, values = gradient._indices()[0], gradient._values()
+    first = torch.searchsorted(rows.sort().values, rows)
+    return rows, torch.zeros_like(values).index_add_(0, first, values)[first]
 
 
 @dataclass(frozen=True)
