@@ -80,9 +80,11 @@ def interrupt_after():
             if checkpoints.courses[0].epochs == epochs:
                 raise KeyboardInterrupt
 
-        with mock.patch.object(Checkpoints, "save_if_due", save_and_stop):
-            with pytest.raises(KeyboardInterrupt):
-                yield
+        with (
+            mock.patch.object(Checkpoints, "save_if_due", save_and_stop),
+            pytest.raises(KeyboardInterrupt),
+        ):
+            yield
 
     return interrupted
 

@@ -212,3 +212,9 @@ def test_published_graphs(name, nodes, classes, real_data):
     real_data(name)
     graph = load_dataset(name)
     assert (len(graph.names), len(graph.classes)) == (nodes, classes)
+
+
+def test_karate_is_pygs():
+    from torch_geometric.datasets import KarateClub
+
+    assert load_dataset("karate").fingerprint() == as_graph(KarateClub()[0]).fingerprint()

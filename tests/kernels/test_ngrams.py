@@ -6,13 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embedlab.kernels.bags import add_to_rows
-from embedlab.kernels.ngrams import Numbering, Vocabulary
-from embedlab.kernels.tokens import tokenize
+from embedlab.kernels.ngrams import Vocabulary
+from embedlab.kernels.numbering import Numbering, Sieve
+from embedlab.kernels.tokens import in_pieces, tokenize
 
 
 def words(text, punctuation=True, most=None):
     tokens = tokenize([text], punctuation, most)
-    return tokens.spell(np.arange(len(tokens.keys)))
+    return tokens.spell_new(np.arange(len(tokens.keys)), 0)
 
 
 @pytest.mark.parametrize(
@@ -38,27 +39,31 @@ def test_punctuation_can_be_stripped_and_texts_cut():
 def test_a_texts_tokens_do_not_depend_on_its_neighbours(texts):
     tokens = tokenize(texts, True)
     spans = zip(tokens.offsets, tokens.offsets[1:], strict=False)
-    assert [tokens.spell(np.arange(*span)) for span in spans] == list(map(words, texts))
+    spelt = tokens.spell_new(np.arange(len(tokens.keys)), 0)
+    assert [spelt[start:stop] for start, stop in spans] == list(map(words, texts))
 
 
 corpora = st.lists(st.lists(st.sampled_from("abcd"), max_size=9), max_size=9)
 
 
-@given(corpora, corpora, st.integers(1, 4), st.integers(1, 3), st.booleans())
-def test_bags_match_plain_counting(corpus, later, order, min_count, distinct):
+@given(corpora, corpora, st.integers(1, 4), st.integers(1, 3), st.booleans(), st.integers(1, 99))
+def test_bags_match_plain_counting(monkeypatch, corpus, later, order, min_count, distinct, piece):
+    for module in ("tokens", "ngrams"):
+        monkeypatch.setattr(f"embedlab.kernels.{module}._PIECE", piece)
+
     def grams(text):
         return [
             tuple(text[i : i + n]) for n in range(1, order + 1) for i in range(len(text) - n + 1)
         ]
 
     frequency = Counter(gram for text in corpus for gram in set(grams(text)))
-    fitted, fresh = (tokenize([" ".join(text) for text in part], True) for part in (corpus, later))
+    fitted, fresh = (
+        in_pieces([" ".join(text) for text in part], True, None) for part in (corpus, later)
+    )
     vocabulary, names, found = Vocabulary.fit(fitted, order, min_count, None)
-    for texts, tokens, features in (
-        (corpus, fitted, found),
-        (later, fresh, vocabulary.features(fresh)),
-    ):
-        ids, offsets, _ = vocabulary.bags(tokens, features, distinct)
+    for texts, features in ((corpus, found), (later, vocabulary.grams(fresh))):
+        ids, offsets, _ = vocabulary.bags(features, distinct)
+        assert len(offsets) == len(texts) + 1
         for text, bag in zip(texts, np.split(ids, offsets[1:-1]), strict=False):
             known = [gram for gram in grams(text) if frequency[gram] >= min_count]
             spelt = [tuple(names[word] for word in vocabulary.words_of(f)) for f in bag]
@@ -70,6 +75,15 @@ def test_numbering_survives_growth():
     numbering = Numbering(keys[:0], room=1)
     numbers = numbering(keys, add=True)
     assert numbering.size == len(set(keys)) and (numbering.keys[numbers] == keys).all()
+
+
+def test_the_sieve_keeps_all_that_recur_and_few_others():
+    keys = np.random.default_rng(0).integers(200_000, size=60_000)
+    recurs = np.bincount(keys)[keys] > 1
+    sieve = Sieve(len(keys))
+    sieve.meet(keys)
+    kept = sieve.sift(keys.copy()) == keys
+    assert kept[recurs].all() and kept[~recurs].mean() < 0.25
 
 
 def test_adding_to_rows_matches_numpy():

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from embedlab.cli.main import main
+from embedlab.contracts.texts import Texts
 from support import build_model, load_dataset, reviews, reviews_file, splits_of
 
 BAG = "model=embedding_bag"
@@ -77,6 +78,12 @@ def test_padding_counts_in_the_mean_but_is_never_exported(train):
 def test_phrases_are_learned_in_a_few_steps(train):
     run = train("experiment=phrases_sum_bag", "runs=5")
     assert np.median([seed["history"]["loss"][-1] for seed in run.history]) < 0.001
+
+
+def test_batches_stop_growing_before_they_cost_accuracy():
+    texts = Texts(["a", "b"] * 10**6, np.tile([0, 1], 10**6), ["x", "y"])
+    (split,) = splits_of(texts, "model=embedding_bag")
+    assert build_model(split, "model=embedding_bag").batch_size == 1024
 
 
 def test_imdb(real_data, train):

@@ -1,6 +1,8 @@
 """The `embedlab` command. Each verb is a module, imported only when it is used."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -24,6 +26,10 @@ _VERBS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    # Importing torch makes a million lasting objects. Sweeping them again and again, and once more
+    # at the end, would take a third of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     verbs = "\n".join(f"  {verb:<11}{summary}" for verb, summary in _VERBS.items())
     parser = argparse.ArgumentParser(
         prog="embedlab",

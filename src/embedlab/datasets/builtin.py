@@ -2,21 +2,30 @@
 
 import numpy as np
 
-from embedlab.contracts.data import Dataset
+from embedlab.contracts.data import Dataset, Partition
 from embedlab.contracts.graph import Graph
 from embedlab.contracts.ratings import Context, Ratings
 from embedlab.contracts.texts import Texts
+from embedlab.datasets.assemble import numbered
+
+_KARATE_COMMUNITIES = "1111333101311100310101002200200200"  # by modularity, after Kipf and Welling
 
 
 class Karate(Dataset):
-    """Zachary's karate club as PyG ships it: one training node in each of four communities."""
+    """Zachary's karate club as PyG ships it: one training node in each of four communities.
+
+    Importing PyG for it would take longer than all the rest of a run.
+    """
 
     def load(self) -> Graph:
-        from torch_geometric.datasets import KarateClub
+        import networkx
 
-        from embedlab.datasets.pyg import graph_from_data
-
-        return graph_from_data(KarateClub()[0], directed=False, origin="karate")
+        adjacency = networkx.to_scipy_sparse_array(networkx.karate_club_graph(), None, "f", None)
+        size, labels = len(_KARATE_COMMUNITIES), np.array(list(map(int, _KARATE_COMMUNITIES)))
+        train = np.sort(np.unique(labels, return_index=True)[1])
+        parts = Partition(train, train[:0], np.setdiff1d(np.arange(size), train))
+        features = np.eye(size, dtype=np.float32)
+        return Graph(numbered(size), adjacency, False, features, labels, numbered(4), parts)
 
 
 class LesMiserables(Dataset):

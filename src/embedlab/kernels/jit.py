@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+
+from embedlab import limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,9 +29,10 @@ class _Cache(FunctionCache):
     """numba's cache, but a damaged or unwritable entry only costs a compilation."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # The public method first imports all that numba could compile, for a quarter of a second.
         try:
-            return super().load_overload(sig, target_context)
-        except (pickle.UnpicklingError, EOFError, ValueError, RuntimeError):
+            return self._load_overload(sig, target_context)
+        except (OSError, pickle.UnpicklingError, EOFError, ValueError, RuntimeError):
             with suppress(OSError):
                 self.flush()
             return None
@@ -65,6 +68,19 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
         return list(map(work, items))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
+
+
+def ahead(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map`, with a second thread working on the next item while the caller uses this one."""
+    if len(items) < 2 or limits.cores() < 2:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(work, items[0])
+        for item in items[1:]:
+            current, coming = coming, pool.submit(work, item)
+            yield current.result()
+        yield coming.result()
 
 
 def aligned_zeros(rows: int, width: int) -> np.ndarray:

@@ -6,17 +6,48 @@ collide, can be spelt out again, and are considered only if their parts are freq
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from embedlab.kernels.jit import kernel
-from embedlab.kernels.simd import prefetch
+from embedlab.kernels.numbering import ABSENT, Numbering, Sieve
 from embedlab.kernels.tokens import Tokens
 
-ABSENT = -1
-_AHEAD = 16  # keys between asking for a slot of the hash table and needing it
+_PIECE = 2**16  # tokens at a time, so that their keys stay in the cache
+
+
+class Grams(NamedTuple):
+    """Text `d` has the tokens `offsets[d]:offsets[d + 1]`."""
+
+    found: np.ndarray  # [levels, tokens]: the number, in its level, of the n-gram starting there
+    offsets: np.ndarray
+
+    @classmethod
+    def of_words(
+        cls, pieces: Iterable[Tokens], number: Callable[[Tokens], np.ndarray], levels: int
+    ) -> Grams:
+        """With the first level filled."""
+        numbers, lengths = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
+        for tokens in pieces:
+            numbers.append(number(tokens))
+            lengths.append(np.diff(tokens.offsets))
+        offsets = np.concatenate(lengths).cumsum()
+        found = np.empty((levels, offsets[-1]), np.int32)
+        np.concatenate(numbers, out=found[0])
+        return cls(found, offsets)
+
+    def keys(self, level: int) -> Iterator[tuple[slice, np.ndarray]]:
+        """Places and their keys, a piece at a time. The levels below must be filled."""
+        cuts = self.offsets.searchsorted(np.arange(0, self.offsets[-1], _PIECE))
+        for first, last in pairwise([*cuts, len(self.offsets) - 1]):
+            offsets = self.offsets[first : last + 1]
+            keys = np.empty(offsets[-1] - offsets[0], np.int64)
+            _extend(self.found[level - 1], self.found[0], offsets, level, keys)
+            yield slice(offsets[0], offsets[-1]), keys
 
 
 class Bags(NamedTuple):
@@ -25,29 +56,6 @@ class Bags(NamedTuple):
     ids: np.ndarray
     offsets: np.ndarray
     from_end: np.ndarray  # how many tokens before its text's end each last starts; at most 255
-
-
-class Numbering:
-    """A hash table that numbers non-negative keys in the order in which it meets them."""
-
-    def __init__(self, keys: np.ndarray, room: int = 2**16) -> None:
-        """Starts with the given distinct keys."""
-        self.size = 0
-        self.keys = np.empty(2 ** max(room, len(keys)).bit_length(), np.int64)  # by number
-        self.slots = np.zeros(2 * len(self.keys), np.int32)
-        self(keys, add=True)
-
-    def __call__(self, keys: np.ndarray, add: bool = False) -> np.ndarray:
-        numbers, done = np.empty(len(keys), np.int32), 0
-        while True:
-            shift = 64 - (len(self.slots) - 1).bit_length()
-            done, self.size = _number(
-                keys, done, self.slots, shift, self.keys, self.size, add, numbers
-            )
-            if done == len(keys):
-                return numbers
-            # Growing on demand keeps the table small, and fresh memory is slow to touch.
-            vars(self).update(vars(Numbering(self.keys, 3 * self.size)))
 
 
 class Vocabulary:
@@ -59,42 +67,50 @@ class Vocabulary:
 
     @classmethod
     def fit(
-        cls, tokens: Tokens, order: int, min_count: int, most: int | None
-    ) -> tuple[Vocabulary, list[str], np.ndarray]:
-        """The vocabulary, its words, and `features(tokens)`.
+        cls, pieces: Iterable[Tokens], order: int, min_count: int, most: int | None
+    ) -> tuple[Vocabulary, list[str], Grams]:
+        """The vocabulary, its words, and `grams(pieces)`.
 
         It holds what occurs in `min_count` texts or more, and of each length the `most` commonest.
         """
-        levels, found = [], np.empty((order, len(tokens.keys)), np.int32)
-        for level in range(order):
-            keys = _keys(tokens, found, level)
-            numbering = Numbering(keys[:0])
-            numbers = numbering(keys, add=True)
-            texts, first = np.zeros((2, numbering.size), tokens.starts.dtype)
-            _count(numbers, tokens.offsets, np.full(numbering.size, ABSENT, np.int32), texts, first)
+        numbering, spellings = Numbering(np.empty(0, np.int64)), []
+
+        def number_and_spell(tokens: Tokens) -> np.ndarray:
+            known, numbers = numbering.size, numbering(tokens.keys, add=True)
+            spellings.extend(tokens.spell_new(numbers, known))
+            return numbers
+
+        grams, levels = Grams.of_words(pieces, number_and_spell, order), []
+        for level, numbers in enumerate(grams.found):
+            if level:
+                numbering = _number_level(grams, level, min_count)
+            texts, last_text = np.zeros(numbering.size, "i"), np.full(numbering.size, ABSENT, "i")
+            _count(numbers, grams.offsets, last_text, texts)
             kept = np.flatnonzero(texts >= min_count)
             if level == 0 or most is not None:
                 kept = kept[np.argsort(-texts[kept], kind="stable")[:most]]
             renumbered = np.full(numbering.size + 1, ABSENT, np.int32)
             renumbered[kept] = np.arange(len(kept))
-            _look_up(renumbered, numbers, found[level])
-            levels.append(keys[first[kept]])
+            _renumber(renumbered, numbers)
+            levels.append(numbering.keys[kept])
             if level == 0:
-                words = tokens.spell(first[kept])
-        return cls(levels), words, found
+                words = [spellings[number] for number in kept.tolist()]
+        return cls(levels), words, grams
 
-    def features(self, tokens: Tokens) -> np.ndarray:
-        """[levels, tokens]: the number within its level of the n-gram that starts at each token."""
-        found = np.empty((len(self.levels), len(tokens.keys)), np.int32)
-        for level, numbering in enumerate(self._numberings):
-            found[level] = numbering(_keys(tokens, found, level))
-        return found
+    def grams(self, pieces: Iterable[Tokens]) -> Grams:
+        of_words, *longer = self._numberings
+        grams = Grams.of_words(pieces, lambda tokens: of_words(tokens.keys), len(self.levels))
+        for level, numbering in enumerate(longer, 1):
+            for places, keys in grams.keys(level):
+                grams.found[level, places] = numbering(keys)
+        return grams
 
-    def bags(self, tokens: Tokens, found: np.ndarray, distinct: bool) -> Bags:
-        ids, offsets = np.empty(found.size, np.int32), np.zeros_like(tokens.offsets)
+    def bags(self, grams: Grams, distinct: bool) -> Bags:
+        found = grams.found
+        ids, offsets = np.empty(found.size, np.int32), np.zeros_like(grams.offsets)
         last_text = np.full(self.bounds[-1] if distinct else 0, ABSENT, np.int32)
         from_end = np.empty(found.size, np.uint8)
-        _collect(found, tokens.offsets, self.bounds, last_text, Bags(ids, offsets, from_end))
+        _collect(found, grams.offsets, self.bounds, last_text, Bags(ids, offsets, from_end))
         return Bags(ids[: offsets[-1]], offsets, from_end[: offsets[-1]])
 
     def words_of(self, feature: int) -> list[int]:
@@ -109,86 +125,48 @@ class Vocabulary:
         return [Numbering(keys, room=1) for keys in self.levels]
 
 
-def _keys(tokens: Tokens, found: np.ndarray, level: int) -> np.ndarray:
-    if level == 0:
-        return tokens.keys
-    keys = np.empty(len(tokens.keys), np.int64)
-    _extend(found[level - 1], found[0], tokens.offsets, level, keys)
-    return keys
+def _number_level(grams: Grams, level: int, min_count: int) -> Numbering:
+    """Fill the level with provisional numbers."""
+    numbering, sieve = Numbering(np.empty(0, np.int64)), Sieve(grams.found.shape[1])
+    for _, keys in grams.keys(level) if min_count > 1 else ():
+        sieve.meet(keys)
+    for places, keys in grams.keys(level):
+        grams.found[level, places] = numbering(
+            sieve.sift(keys) if min_count > 1 else keys, add=True
+        )
+    return numbering
 
 
 @kernel
 def _extend(
     shorter: np.ndarray, words: np.ndarray, offsets: np.ndarray, level: int, keys: np.ndarray
 ) -> None:
+    origin = offsets[0]
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
         for place in range(start, stop - level):
-            known = (shorter[place] | shorter[place + 1]) >= 0
-            keys[place] = np.int64(shorter[place]) << 32 | words[place + level] if known else ABSENT
+            key = np.int64(shorter[place]) << 32 | words[place + level]
+            keys[place - origin] = key | np.int64(shorter[place] | shorter[place + 1]) >> 63
         for place in range(max(start, stop - level), stop):
-            keys[place] = ABSENT
+            keys[place - origin] = ABSENT
 
 
 @kernel
-def _number(
-    keys: np.ndarray,
-    start: int,
-    slots: np.ndarray,
-    shift: int,
-    known: np.ndarray,
-    size: int,
-    add: bool,
-    numbers: np.ndarray,
-) -> tuple[int, int]:
-    """Linear probing. A slot holds a number plus one, so zeros are empty.
-
-    Returns how far it came before `known` was full, and the new size.
-    """
-    spread, last = np.uint64(0xBF58476D1CE4E5B9), np.uint64(len(slots) - 1)
-    for place in range(start, len(keys)):
-        coming = np.uint64(keys[min(place + _AHEAD, len(keys) - 1)])
-        prefetch(slots, np.int64(coming * spread >> np.uint64(shift) & last))  # type: ignore[call-arg]
-        key, number = keys[place], ABSENT
-        if key >= 0:
-            slot = np.uint64(key) * spread >> np.uint64(shift) & last
-            while slots[slot] and known[np.uint32(slots[slot] - 1)] != key:
-                slot = slot + np.uint64(1) & last
-            if add and not slots[slot]:
-                if size == len(known):
-                    return place, size
-                known[size] = key
-                size += 1
-                slots[slot] = size
-            number = slots[slot] - 1
-        numbers[place] = number
-    return len(keys), size
-
-
-@kernel
-def _look_up(table: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
-    """numpy's `take` would first copy `places` to a wider type. ABSENT takes the last entry."""
-    for i in range(len(places)):
-        out[i] = table[places[i]]
+def _renumber(table: np.ndarray, numbers: np.ndarray) -> None:
+    """numpy's `take` would first copy `numbers` to a wider type. ABSENT takes the last entry."""
+    for i in range(len(numbers)):
+        numbers[i] = table[numbers[i]]
 
 
 @kernel
 def _count(
-    numbers: np.ndarray,
-    offsets: np.ndarray,
-    last_text: np.ndarray,
-    texts: np.ndarray,
-    first: np.ndarray,
+    numbers: np.ndarray, offsets: np.ndarray, last_text: np.ndarray, texts: np.ndarray
 ) -> None:
-    """In how many texts each number occurs, and where it first does."""
-    met = 0
+    """In how many texts each number occurs."""
     for text in range(len(offsets) - 1):
         for place in range(offsets[text], offsets[text + 1]):
             number = numbers[place]
             if number >= 0:
-                if number == met:
-                    first[met] = place
-                    met += 1
                 texts[number] += last_text[number] != text
                 last_text[number] = text
 

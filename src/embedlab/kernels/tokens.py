@@ -1,18 +1,20 @@
 """Cutting texts into tokens, in one pass over their bytes."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from embedlab.kernels.jit import helper, kernel
+from embedlab.kernels.jit import ahead, helper, kernel
 
 UNSEEN, SPACE, LETTER, ALONE, PUNCTUATION, APOSTROPHE = range(6)
 # Scripts that are written without spaces. Each character is a token, and n-grams make the words.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
 _CLASSES = np.full(0x110000, UNSEEN, np.uint8)  # by code point; filled in as characters turn up
+_ASCII = set(map(chr, range(128)))
 _CLASSIFIED: set[str] = set()
+_PIECE = 2**19  # characters
 
 
 class Tokens(NamedTuple):
@@ -22,11 +24,19 @@ class Tokens(NamedTuple):
     starts: np.ndarray
     stops: np.ndarray
     offsets: np.ndarray
-    content: bytes
+    data: np.ndarray
 
-    def spell(self, places: np.ndarray) -> list[str]:
-        spans = zip(self.starts[places].tolist(), self.stops[places].tolist(), strict=True)
-        return [self.content[start:stop].decode() for start, stop in spans]
+    def spell_new(self, numbers: np.ndarray, known: int) -> list[str]:
+        """The tokens that were first to get the numbers from `known` on."""
+        lines = np.empty(len(self.data) + len(numbers), np.uint8)
+        return lines[: _copy_new(self, numbers, known, lines)].tobytes().decode().split("\n")[:-1]
+
+
+def in_pieces(texts: Sequence[str], punctuation: bool, most: int | None) -> Iterator[Tokens]:
+    """Touching fresh memory costs more than scanning it, and each piece reuses the last one's."""
+    size = 1 + len(texts) * _PIECE // max(sum(map(len, texts)), 1)
+    starts = range(0, len(texts), size)
+    return ahead(lambda at: tokenize(texts[at : at + size], punctuation, most), starts)
 
 
 def tokenize(texts: Sequence[str], punctuation: bool, most: int | None = None) -> Tokens:
@@ -37,7 +47,7 @@ def tokenize(texts: Sequence[str], punctuation: bool, most: int | None = None) -
     encoded = [text.encode() if text.isascii() else _normalize(text) for text in texts]
     ends = np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
     content = b" ".join([*encoded, b" " * 8]).lower()  # the spaces let the kernel look ahead
-    _classify(range(128))
+    _classify(map(ord, _ASCII - _CLASSIFIED))
     # Memory that is never written costs nothing, so there is room for a token at each byte.
     keys = np.empty(len(content), np.int64)
     starts, stops = np.empty((2, len(content)), np.int32 if len(content) < 2**31 else np.int64)
@@ -45,7 +55,7 @@ def tokenize(texts: Sequence[str], punctuation: bool, most: int | None = None) -
     data = np.frombuffer(content, np.uint8)
     _scan(data, ends, _CLASSES, punctuation, most or len(content), keys, starts, stops, offsets)
     size = offsets[-1]
-    return Tokens(keys[:size], starts[:size], stops[:size], offsets, content)
+    return Tokens(keys[:size], starts[:size], stops[:size], offsets, data)
 
 
 def _normalize(text: str) -> bytes:
@@ -68,6 +78,20 @@ def _classify(codes: Iterable[int]) -> None:
             kind = PUNCTUATION if category[0] in "PS" else SPACE
         _CLASSES[code] = kind
         _CLASSIFIED.add(character)
+
+
+@kernel
+def _copy_new(tokens: Tokens, numbers: np.ndarray, known: int, lines: np.ndarray) -> int:
+    size = 0
+    for token in range(len(numbers)):
+        if numbers[token] == known:
+            known += 1
+            for place in range(tokens.starts[token], tokens.stops[token]):
+                lines[size] = tokens.data[place]
+                size += 1
+            lines[size] = 10
+            size += 1
+    return size
 
 
 @helper

@@ -14,12 +14,15 @@ from embedlab.contracts.texts import TrainingTexts
 from embedlab.contracts.values import Count, NonNegative, Positive
 from embedlab.errors import UserError
 from embedlab.kernels.bags import add_to_rows
-from embedlab.kernels.jit import aligned_zeros
+from embedlab.kernels.jit import ahead, aligned_zeros
+from embedlab.kernels.transfer import upload
 from embedlab.limits import require_memory
 from embedlab.models.text_features import Batch, Pooling, TextFeatures, TextSettings
 
 _FEWEST_STEPS = 100  # an epoch; smaller corpora get smaller batches, unless the size is given
 _MOST_STEPS = 800  # and larger corpora larger ones
+_LARGEST_BATCH = 1024  # a batch's changes to a common word add up, and beyond this they overshoot
+_SHUFFLED = 2**19  # features that are put in order at a time, so that they stay in the cache
 
 
 class BagClassifier(GradientModel):
@@ -77,16 +80,14 @@ class BagClassifier(GradientModel):
         )
         rows = _balanced(data, balanced_sample)
         self.labels = data.labels[rows]
+        texts = data.texts if balanced_sample is None else [data.texts[row] for row in rows]
         self.features, self.matrix = data.prepared(
             (settings, balanced_sample),
-            lambda: TextFeatures.fit(
-                settings, [data.texts[r] for r in rows], self.labels, data.classes
-            ),
+            lambda: TextFeatures.fit(settings, texts, self.labels, data.classes),
         )
         self.squared, self.reduction, self.table_lr = loss == "squared", reduction, table_lr
-        self.batch_size = batch_size or int(
-            np.clip(len(rows) // _FEWEST_STEPS, 1, max(128, len(rows) // _MOST_STEPS))
-        )
+        largest = np.clip(len(rows) // _MOST_STEPS, 128, _LARGEST_BATCH)
+        self.batch_size = batch_size or int(np.clip(len(rows) // _FEWEST_STEPS, 1, largest))
         self._cached: tuple[list[str], Batch] | None = None
 
         size = self.matrix.shape[1]
@@ -116,21 +117,27 @@ class BagClassifier(GradientModel):
                 outputs[:, 0], labels.float(), reduction="sum"
             )
         else:
-            loss = functional.cross_entropy(outputs, labels, reduction="sum")
+            # With classes along the first axis, the softmax vectorises over texts.
+            loss = -outputs.T.log_softmax(0).gather(0, labels[None]).sum()
         return loss / len(labels) if self.reduction == "mean" else loss
 
     def batches(self, epoch: int) -> Batches:
         order = torch.randperm(len(self.labels)).numpy()
-        shuffled, size = self.matrix[order], self.batch_size
-        ids, offsets, weights = Batch.of(shuffled, self.device)
-        labels = torch.as_tensor(self.labels[order], device=self.device)
+        size = self.batch_size
+        rows_at_once = size * (1 + _SHUFFLED * len(order) // max(self.matrix.nnz * size, 1))
+        starts = range(0, len(order), rows_at_once)
+        pieces = ahead(lambda at: self.matrix[order[at : at + rows_at_once]], starts)
 
         def cut() -> Iterator[tuple[Batch, Tensor, float]]:
-            for start in range(0, len(order), size):
-                stop = min(start + size, len(order))
-                low, high = shuffled.indptr[[start, stop]].tolist()
-                batch = Batch(ids[low:high], offsets[start : stop + 1] - low, weights[low:high])
-                yield batch, labels[start:stop], start / len(order)
+            for done, shuffled in zip(starts, pieces, strict=True):
+                rows = order[done : done + rows_at_once]
+                labels = upload(self.labels[rows], self.device)
+                ids, offsets, weights = Batch.of(shuffled, self.device)
+                for start in range(0, len(rows), size):
+                    stop = min(start + size, len(rows))
+                    low, high = shuffled.indptr[[start, stop]].tolist()
+                    batch = Batch(ids[low:high], offsets[start : stop + 1] - low, weights[low:high])
+                    yield batch, labels[start:stop], (done + start) / len(order)
 
         return Batches(cut(), -(-len(order) // size))
 

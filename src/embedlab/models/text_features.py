@@ -10,8 +10,9 @@ from torch import Tensor
 
 from embedlab.contracts.model import Tensors
 from embedlab.kernels.bags import unit_weights
-from embedlab.kernels.ngrams import Bags, Vocabulary
-from embedlab.kernels.tokens import Tokens, tokenize
+from embedlab.kernels.ngrams import Bags, Grams, Vocabulary
+from embedlab.kernels.tokens import in_pieces
+from embedlab.kernels.transfer import upload
 
 Pooling = Literal["mean", "sum", "weighted"]
 
@@ -42,8 +43,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, matrix: csr_array, device: torch.device) -> "Batch":
-        ids, offsets = (torch.as_tensor(a, device=device) for a in (matrix.indices, matrix.indptr))
-        return cls(ids, offsets, torch.as_tensor(matrix.data, device=device))
+        return cls(*(upload(a, device) for a in (matrix.indices, matrix.indptr, matrix.data)))
 
 
 @dataclass
@@ -60,14 +60,14 @@ class TextFeatures:
         cls, settings: TextSettings, texts: list[str], labels: np.ndarray, classes: int
     ) -> tuple["TextFeatures", csr_array]:
         """The features of the training texts, and those texts as a matrix."""
-        tokens = tokenize(texts, settings.punctuation, settings.max_tokens)
+        pieces = in_pieces(texts, settings.punctuation, settings.max_tokens)
         # In a handful of texts, even a word that occurs once is all that there is to go by.
         min_count = min(settings.min_count, 1 + len(texts) // 1000)
-        vocabulary, words, found = Vocabulary.fit(
-            tokens, settings.ngrams, min_count, settings.max_vocabulary
+        vocabulary, words, grams = Vocabulary.fit(
+            pieces, settings.ngrams, min_count, settings.max_vocabulary
         )
         features = cls(settings, vocabulary, words, np.empty(0, np.float32))
-        bags = features._bags(tokens, found)
+        bags = features._bags(grams)
         if settings.pooling == "weighted":
             features.weights = _log_count_ratios(
                 bags, labels, classes, features.size, settings.smoothing
@@ -80,8 +80,8 @@ class TextFeatures:
 
     def __call__(self, texts: list[str]) -> csr_array:
         """[texts, features]. A row times the embedding table is that text's pooled vector."""
-        tokens = tokenize(texts, self.settings.punctuation, self.settings.max_tokens)
-        return self._matrix(self._bags(tokens, self.vocabulary.features(tokens)))
+        pieces = in_pieces(texts, self.settings.punctuation, self.settings.max_tokens)
+        return self._matrix(self._bags(self.vocabulary.grams(pieces)))
 
     def spell(self, feature: int) -> str:
         if (extra := feature - int(self.vocabulary.bounds[-1])) >= 0:
@@ -103,12 +103,12 @@ class TextFeatures:
             raise RuntimeError("the vocabulary and its weights differ in length")
         return features
 
-    def _bags(self, tokens: Tokens, found: np.ndarray) -> Bags:
-        bags = self.vocabulary.bags(tokens, found, self.settings.distinct)
+    def _bags(self, grams: Grams) -> Bags:
+        bags = self.vocabulary.bags(grams, self.settings.distinct)
         if not self.settings.pad:
             return bags
-        lengths = np.diff(tokens.offsets)
-        unknown = np.diff(np.append(0, np.cumsum(found[0] < 0))[tokens.offsets])
+        lengths = np.diff(grams.offsets)
+        unknown = np.diff(np.append(0, np.cumsum(grams.found[0] < 0))[grams.offsets])
         counts = np.stack([unknown, (self.settings.max_tokens or 0) - lengths], 1).clip(0)
         extra = np.repeat(np.tile([self.size - 2, self.size - 1], len(counts)), counts.ravel())
         ids = np.insert(bags.ids, np.repeat(bags.offsets[1:], counts.sum(1)), extra)

@@ -23,7 +23,8 @@ def number_names(columns: Sequence[pa.ChunkedArray]) -> tuple[pa.Array, list[np.
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
     ranks = np.split(rank[merged], np.cumsum(list(map(len, own_names)))[:-1])
-    return names.take(order), [r[codes] for r, codes in zip(ranks, own_codes, strict=True)]
+    with ThreadPoolExecutor() as pool:
+        return names.take(order), list(pool.map(np.take, ranks, own_codes))
 
 
 def _encode(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
