@@ -56,8 +56,8 @@ def main() -> None:
             show("100 runs, cora", BEST, peer(data, setup, 100), own("runs=100"))
 
     wide = graphs.planted(5000, 20_000, 2000).to(device)
-    theirs = peer(wide, fastest_setup(wide), 1, epochs=50)
-    mine = own("trainer.epochs=50", "model.feature_scaling=none", data=wide)
+    theirs = median(partial(peer, wide, fastest_setup(wide), 1, epochs=50), 3)
+    mine = median(partial(own, "trainer.epochs=50", "model.feature_scaling=none", data=wide), 3)
     show("2,000 dense features, 5,000 nodes, 50 epochs", BEST, theirs, mine)
 
     if device == "cpu":

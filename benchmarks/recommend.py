@@ -111,4 +111,7 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cpu")
     device = parser.parse_args().device
     own = partial(ours, "auc", "model=hetero_link", f"trainer.device={device}", evaluate=False)
-    show("ml-latest-small", "PyG's tutorial", median(partial(tutorial, device), 3), median(own, 3))
+    theirs = median(partial(tutorial, device), 3)
+    show("ml-latest-small", "PyG's tutorial", theirs, median(own, 3))
+    quick = median(partial(own, "trainer.epochs=1"), 3)
+    show("ml-latest-small, one epoch of ours", "PyG's tutorial", theirs, quick)

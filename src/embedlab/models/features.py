@@ -22,7 +22,7 @@ def scaled_features(data: TrainingGraph, scaling: Scaling) -> Features:
 
 
 def _scale(features: Features, scaling: Scaling) -> Features:
-    stored = features.nnz if isinstance(features, csr_array) else np.count_nonzero(features)
+    stored = features.nnz if isinstance(features, csr_array) else np.count_nonzero(features != 0)
     sparse = stored < _SPARSE_BELOW * features.shape[0] * features.shape[1]
     features = csr_array(features) if sparse else densify(features)
     if scaling == "auto":
