@@ -97,6 +97,11 @@ def ratings(share: float, file: Path) -> Timed:
     )
 
 
+def texts(share: float, file: Path) -> Timed:
+    data = "dataset=texts", f"dataset.path={file}"
+    return ours("accuracy", "model=embedding_bag", *data, "trainer.device=cpu", evaluate=False)
+
+
 def walks(share: float, file: Path) -> Timed:
     graph = generated(int(1e6 * share), int(1e7 * share), 0)
     settings = (
@@ -113,25 +118,17 @@ def walks(share: float, file: Path) -> Timed:
 def write_input(name: str, share: float, file: Path) -> None:
     import pyarrow as pa
     import pyarrow.compute as pc
-    from pyarrow.csv import WriteOptions, write_csv
 
-    rng = np.random.default_rng(0)
+    import tables
+
     if name == "read":
-        ends = rng.integers(int(1e6 * share), size=(2, int(1e7 * share)))
+        ends = np.random.default_rng(0).integers(int(1e6 * share), size=(2, int(1e7 * share)))
         names = [pc.binary_join_element_wise("node", pa.array(e).cast("string"), "_") for e in ends]
-        columns = dict(zip(("source", "target"), names, strict=True))
-    else:  # ml-25m's shape. Most of a user's items are of the user's taste, one of fifty
-        users, items, size = int(162_541 * share), int(62_423 * share), int(26.5e6 * share)
-        user = (rng.random(size) ** 1.5 * users).astype(int)
-        item = (rng.random(size) ** 2 * (items - 50)).astype(int)
-        item += (rng.random(size) < 0.4) * ((user - item) % 50)
-        columns = {
-            "user": user,
-            "item": item,
-            "rating": rng.integers(1, 11, size) / 2,
-            "time": np.arange(size) + 10**9,
-        }
-    write_csv(pa.table(columns), file, WriteOptions(quoting_style="none", quoting_header="none"))
+        tables.write(file, dict(zip(("source", "target"), names, strict=True)))
+    elif name == "ratings":  # ml-25m's shape
+        tables.write_ratings(file, *(int(size * share) for size in (162_541, 62_423, 26.5e6)))
+    elif name == "texts":
+        tables.write_texts(file, int(1e6 * share), length=12)
 
 
 PARTS = {
@@ -139,6 +136,7 @@ PARTS = {
     "read": [read, read_pandas],
     "walks": [walks],
     "ratings": [ratings],
+    "texts": [texts],
     "minibatch": [minibatch],
 }
 
@@ -154,8 +152,7 @@ elif __name__ == "__main__":
     for name in parser.parse_args().parts:
         for share in (0.1, 1):
             with tempfile.NamedTemporaryFile(suffix=".csv") as file:
-                if name in ("read", "ratings"):
-                    write_input(name, share, Path(file.name))
+                write_input(name, share, Path(file.name))
                 for side in PARTS[name]:
                     command = [
                         sys.executable,
@@ -165,6 +162,8 @@ elif __name__ == "__main__":
                         str(share),
                         file.name,
                     ]
-                    seconds, quality, peak = json.loads(subprocess.check_output(command))
+                    repeats = 5 if name in ("read", "texts") else 1
+                    results = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
+                    seconds, quality, peak = sorted(results)[repeats // 2]
                     cells = f"{seconds:.3g} s | {peak:.2f} GB | {quality or 0:.3f}"
                     print(f"| {side.__name__} | {share} | {cells} |", flush=True)

@@ -14,6 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import embedlab
+import tables
 from embedlab import pipeline
 from embedlab.config.build import constructor
 from embedlab.config.compose import compose
@@ -103,19 +104,13 @@ def samples() -> None:
 
 
 def million() -> None:
-    """Twelve words of Zipf's law, two of which lean towards the text's class, one of five."""
-    rng = np.random.default_rng(0)
-    labels, words = rng.integers(5, size=10**6), rng.zipf(1.2, (10**6, 12)) % 200_000
-    words[:, 3:5] = words[:, 3:5] * 5 + labels[:, None]
-    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as file:
-        file.write("label\ttext\n")
-        file.writelines(
-            f"{y}\tw{' w'.join(map(str, x))}\n" for y, x in zip(labels, words.tolist(), strict=True)
-        )
-        file.flush()
+    with tempfile.NamedTemporaryFile(suffix=".tsv") as file:
+        tables.write_texts(Path(file.name), 10**6, length=12)
         data = "dataset=texts", f"dataset.path={file.name}"
-        own = ours("accuracy", *OWN, *data, evaluate=False)
-        show("A million short texts", "fastText", fasttext(*parts(*data), epochs=3)[0], own)
+        own = median(partial(ours, "accuracy", *OWN, *data, evaluate=False), 3)
+        train, test = parts(*data)
+        theirs = median(lambda: fasttext(train, test, epochs=3)[0], 3)
+        show("A million short texts", "fastText", theirs, own)
 
 
 if __name__ == "__main__":

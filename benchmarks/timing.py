@@ -14,6 +14,7 @@ import embedlab
 from embedlab.console import log
 
 HERE = Path(__file__).parent
+PEERS_PYTHON = HERE.parent / ".venv-peers/bin/python"
 log.setLevel(logging.ERROR)
 
 
@@ -53,8 +54,7 @@ def process(*arguments: object, python: object = sys.executable) -> Timed:
 
 def peer_process(name: str, *arguments: object) -> str:
     """What a script prints when it runs in the peers' environment, which `make peers` builds."""
-    python = HERE.parent / ".venv-peers/bin/python"
-    command = list(map(str, (python, HERE / name, *arguments)))
+    command = list(map(str, (PEERS_PYTHON, HERE / name, *arguments)))
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 

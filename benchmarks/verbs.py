@@ -1,37 +1,73 @@
-"""Every verb, on a small and a larger input: from the shell with a cold and then a warm kernel
-cache, and from a warm Python process. The other benchmarks hold the peers."""
+"""Every verb on small and large files, as a whole process, beside its peer. Run `make peers` first.
 
+Ours runs with an empty kernel cache, with a full one, and within a running Python. Both sides
+train for the same epochs, but for the link predictors, which keep their own.
+"""
+
+import argparse
 import contextlib
 import io
+import json
 import os
+import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 
+import tables
 from embedlab.cli.main import main
-from timing import process, timed
+from timing import HERE, PEERS_PYTHON, median, process, timed
 
+# nodes and edges; users, items and ratings; texts
+SIZES = {
+    "small": ((1000, 5000), (300, 1000, 20_000), 5000),
+    "large": ((30_000, 300_000), (5000, 4000, 400_000), 300_000),
+}
+EDGES = "dataset=edges dataset.path=IN/edges.csv dataset.labels=IN/labels.csv"
+GCN = f"model=gcn {EDGES} dataset.features=IN/features.csv trainer.early_stopping=null"
+RATINGS = "dataset=ratings dataset.path=IN/ratings.csv"
+TEXTS = "dataset=texts dataset.path=IN/texts.tsv"
+PEERS = {  # a function of peer_verbs.py: its name, and whether it needs the peers' environment
+    "train_gcn": ("PyG", False),
+    "train_walks": ("fastnode2vec", True),
+    "train_links": ("PyG's tutorial", False),
+    "train_text": ("fastText", True),
+    "tune": ("Optuna and PyG", False),
+    "reproduce": ("PyG", False),
+    "predict_text": ("fastText", True),
+    "predict_file": ("fastText", True),
+    "similar": ("gensim", True),
+    "export": ("gensim", True),
+    "report": ("scikit-learn", True),
+}
 COMMANDS = [
-    "--help",
-    "train model=gcn dataset=karate",
-    "train model=gcn dataset=pubmed output_dir=RUN/gcn",
-    "train model=deepwalk dataset=lesmis output_dir=RUN/small",
-    "train model=deepwalk output_dir=RUN/walks",
-    "train model=hetero_link dataset=southern_women",
-    "train model=hetero_link output_dir=RUN/movies",
-    "train model=embedding_bag dataset=phrases",
-    "train model=embedding_bag output_dir=RUN/text",
-    "tune model=gcn trials=10",
-    "reproduce table=gcn_table2 rows=GCN runs=3",
-    "predict RUN/gcn",
-    "predict RUN/movies 42",
-    "predict RUN/movies --liked 1",
-    "predict RUN/text dull",
-    "similar RUN/walks robotics",
-    "export RUN/small",
-    "export RUN/walks",
-    "report RUN/small",
-    "report RUN/walks",
+    ("`--help`", "--help", None),
+    ("`train`, GCN", f"train {GCN} output_dir=RUN/gcn", "train_gcn"),
+    ("`train`, DeepWalk", f"train model=deepwalk {EDGES} output_dir=RUN/walks", "train_walks"),
+    ("`train`, links", f"train model=hetero_link {RATINGS} output_dir=RUN/links", "train_links"),
+    ("`train`, texts", f"train model=embedding_bag {TEXTS} output_dir=RUN/text", "train_text"),
+    ("`tune`, 6 trials", f"tune {GCN} model.hidden=16 trials=6 final_runs=1", "tune"),
+    ("`reproduce`, 4 runs", "reproduce table=IN/table.yaml", "reproduce"),
+    ("`predict`, every node", "predict RUN/gcn", None),
+    ("`predict`, every user", "predict RUN/links", None),
+    ("`predict --liked`", "predict RUN/links --liked 1", None),
+    ("`predict`, one text", "predict RUN/text w1", "predict_text"),
+    ("`predict`, every text", "predict RUN/text --file IN/queries.txt", "predict_file"),
+    ("`similar`", "similar RUN/walks 1", "similar"),
+    ("`export`", "export RUN/walks", "export"),
+    ("`report`", "report RUN/walks", "report"),
 ]
+
+
+def write_inputs(folder: Path, graph: tuple, ratings: tuple, texts: int) -> None:
+    tables.write_graph(folder, *graph, width=48)
+    tables.write_ratings(folder / "ratings.csv", *ratings)
+    queries = tables.write_texts(folder / "texts.tsv", texts, length=30)
+    (folder / "queries.txt").write_text("\n".join(queries))
+    table = {"title": "GCN", "metric": "accuracy", "tolerance": 0.01, "overrides": ["runs=4"]}
+    rows = {"GCN": {"overrides": GCN.replace("IN/", f"{folder}/").split()}}
+    columns = {"Graph": {"overrides": []}}
+    (folder / "table.yaml").write_text(json.dumps(table | {"rows": rows, "columns": columns}))
 
 
 def in_python(arguments: list[str]) -> None:
@@ -39,15 +75,36 @@ def in_python(arguments: list[str]) -> None:
         assert main(arguments) == 0
 
 
+def measure(command: str, peer: str | None, home: Path) -> list[str]:
+    """Each way has runs of its own, so that none finds another's results."""
+    cold, warm, inside = (
+        command.replace("RUN/", f"{home}/{way}/").replace("IN/", f"{home}/").split()
+        for way in "abc"
+    )
+    repeats = 3 if command.startswith(("predict", "similar", "export")) else 1
+    times = [
+        process("-m", "embedlab", *cold),
+        median(partial(process, "-m", "embedlab", *warm), repeats),
+        timed(partial(in_python, inside)),
+    ]
+    cells = [f"{time.seconds:.2f} s" for time in times]
+    if peer is None:
+        return [*cells, "", ""]
+    del os.environ["NUMBA_CACHE_DIR"]  # a peer keeps its own, full cache
+    name, apart = PEERS[peer]
+    python = PEERS_PYTHON if apart else sys.executable
+    theirs = median(partial(process, HERE / "peer_verbs.py", peer, home, python=python), repeats)
+    return [*cells, f"{name}, {theirs.seconds:.2f} s", f"{theirs.seconds / times[1].seconds:.1f}x"]
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home, contextlib.chdir(home):
-        for number, command in enumerate(COMMANDS):
-            cold, warm, inside = (command.replace("RUN", f"{home}/{way}").split() for way in "abc")
-            os.environ["NUMBA_CACHE_DIR"] = f"{home}/cache{number}"
-            times = [process("-m", "embedlab", *arguments) for arguments in (cold, warm)]
-            times.append(timed(partial(in_python, inside)))
-            print(
-                f"| `{command.split(' output_dir')[0]}` |",
-                *(f"{t.seconds:.2f} s |" for t in times),
-                flush=True,
-            )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=list(SIZES))
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    for size in parser.parse_args().sizes:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            write_inputs(Path(folder), *SIZES[size])
+            for number, (title, command, peer) in enumerate(COMMANDS):
+                os.environ["NUMBA_CACHE_DIR"] = f"{folder}/cache{number}"
+                cells = measure(command, peer, Path(folder))
+                print("|", " | ".join([title, size, *cells]), "|", flush=True)
