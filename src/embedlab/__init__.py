@@ -46,18 +46,18 @@ def load_data(*overrides: str) -> Any:
     return pipeline.load_data(overrides, pipeline.DataCache()).data.to_pyg()
 
 
-def sweep(*overrides: str) -> Ranking:
+def sweep(*overrides: str, trust: bool = False) -> Ranking:
     """Train every combination of the listed values: `sweep("model.hidden=16,64", "runs=10")`."""
     from embedlab.studies import sweep
 
-    return sweep.sweep(overrides)
+    return sweep.sweep(overrides, trust)
 
 
-def tune(*overrides: str) -> Search:
+def tune(*overrides: str, trust: bool = False) -> Search:
     """Search on validation, and test the winner: `tune("model=gcn", "trials=50")`."""
     from embedlab.studies import search
 
-    return search.tune(overrides)
+    return search.tune(overrides, trust)
 
 
 def reproduce(*overrides: str) -> Reproduction:

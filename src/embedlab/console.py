@@ -12,7 +12,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 def printable(text: str) -> str:
     """One line in which a name from a file cannot steer the terminal."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    return text if text.isprintable() else _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 class _Handler(logging.Handler):

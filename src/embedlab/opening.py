@@ -11,17 +11,25 @@ from embedlab.runs.ratings_run import RatingsRun
 from embedlab.runs.run import Run
 from embedlab.runs.text_run import TextRun
 
-_KINDS = {"ratings": RatingsRun, "texts": TextRun}
-
 
 def open_run(folder: str | PathLike[str], trust: bool = False, device: str = "cpu") -> Run:
     path = Path(folder).expanduser().absolute()
-    kind = _KINDS.get(files.read_record(path)["kind"], Run)
+    kind = files.read_record(path)["kind"]
     if device != "cpu":  # else torch may never be needed
         from embedlab.trainer.devices import choose_device
 
         device = str(choose_device(device, "device"))
-    return kind(path, partial(_revive, trust), device)
+    revive = partial(_revive, trust)
+    if kind == "texts":
+        return TextRun(path, revive, device, _linear_bag)
+    return (RatingsRun if kind == "ratings" else Run)(path, revive, device)
+
+
+def _linear_bag(config: dict[str, Any], weights: dict[str, Any]) -> Any:
+    from embedlab.models.linear_bag import LinearBag
+
+    model = config.get("model")
+    return LinearBag.of(model, weights) if isinstance(model, dict) else None
 
 
 def _revive(trust: bool, config: dict[str, Any], data: Any, weights: dict[str, Any]) -> Any:

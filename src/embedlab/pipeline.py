@@ -124,7 +124,7 @@ def train(overrides: Sequence[str], data: Any = None, trust: bool = False) -> Ru
     config = configs.compose(overrides)
     folder = Path(config.get("output_dir") or writer.new_folder_name())
     writer.require_unused(folder)
-    experiment = Experiment(config, trust or "config" not in settings, DataCache(), data)
+    experiment = Experiment(config, trust or _is_typed(overrides), DataCache(), data)
     return experiment.write_to(folder, resuming=False)
 
 
@@ -149,9 +149,9 @@ def identity(config: Config) -> Config:
     return {key: value for key, value in configs.leaves(config) if key not in _MOVABLE}
 
 
-def complete(overrides: Sequence[str], folder: Path, cache: DataCache) -> None:
+def complete(overrides: Sequence[str], folder: Path, cache: DataCache, trust: bool) -> None:
     """See that `folder` holds this run, finished: by starting it, resuming it, or doing nothing."""
-    experiment = _for_study(overrides, cache)
+    experiment = _for_study(overrides, cache, trust)
     if begun := (folder / files.RECORD).exists():
         if identity(files.read_config(folder)) != identity(experiment.config):
             raise UserError(f"{folder} was made with other settings. Choose another output_dir.")
@@ -161,10 +161,13 @@ def complete(overrides: Sequence[str], folder: Path, cache: DataCache) -> None:
 
 
 def validate(
-    overrides: Sequence[str], cache: DataCache, on_epoch: Callable[[int, int, float], None]
+    overrides: Sequence[str],
+    cache: DataCache,
+    trust: bool,
+    on_epoch: Callable[[int, int, float], None],
 ) -> Series:
     """Train for the validation scores alone. Nothing is tested, and nothing is saved."""
-    experiment = _for_study(overrides, cache)
+    experiment = _for_study(overrides, cache, trust)
     scores: Series = {}
     for split in experiment.splits():
         split.discard_test()
@@ -177,14 +180,18 @@ def validate(
     return scores
 
 
-def _for_study(overrides: Sequence[str], cache: DataCache) -> Experiment:
-    from_file = any(override.startswith("config=") for override in overrides)
-    return Experiment(configs.compose(overrides), not from_file, cache)
+def _for_study(overrides: Sequence[str], cache: DataCache, trust: bool) -> Experiment:
+    return Experiment(configs.compose(overrides), trust or _is_typed(overrides), cache)
 
 
-def load_data(overrides: Sequence[str], cache: DataCache) -> Loaded:
+def _is_typed(overrides: Sequence[str]) -> bool:
+    """What the user typed is trusted. A saved config may be anyone's."""
+    return not any(override.startswith("config=") for override in overrides)
+
+
+def load_data(overrides: Sequence[str], cache: DataCache, trust: bool = False) -> Loaded:
     from embedlab.contracts.data import Dataset
 
     node = configs.compose(overrides)["dataset"]
-    trust = not any(override.startswith("config=") for override in overrides)
+    trust = trust or _is_typed(overrides)
     return cache.get(node, constructor(node, "dataset", Dataset, trust)().load)

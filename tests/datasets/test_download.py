@@ -1,4 +1,5 @@
 import hashlib
+import multiprocessing
 import ssl
 import threading
 import time
@@ -59,6 +60,19 @@ def test_downloads_once_and_notices_later_damage(serve, monkeypatch):
     remote.fetch().write_bytes(b"edited")
     with pytest.raises(UserError, match="damaged"):
         remote.fetch()
+
+
+def test_two_processes_can_download_one_file_at_once(serve, monkeypatch):
+    remote, fetch, context = serve("file"), Remote._download, multiprocessing.get_context("fork")
+    both_are_writing = context.Barrier(2, timeout=30)
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 30)
+    monkeypatch.setattr(Remote, "_download", lambda *a: (fetch(*a), both_are_writing.wait()))
+    other = context.Process(target=remote.fetch)
+    other.start()
+    path = remote.fetch()
+    other.join()
+    assert other.exitcode == 0 and path.read_bytes() == CONTENT
+    assert list(path.parent.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("fault", ["error", "page", "half", "empty", "closed", "silent"])

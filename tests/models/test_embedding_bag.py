@@ -1,14 +1,18 @@
 import io
 import json
 import math
+import subprocess
+import sys
 from itertools import count, islice
 
 import numpy as np
 import pytest
 import torch
 
+import embedlab
 from embedlab.cli.main import main
 from embedlab.contracts.texts import Texts
+from embedlab.runs import files
 from support import build_model, load_dataset, reviews, reviews_file, splits_of
 
 BAG = "model=embedding_bag"
@@ -78,6 +82,31 @@ def test_padding_counts_in_the_mean_but_is_never_exported(train):
 def test_phrases_are_learned_in_a_few_steps(train):
     run = train("experiment=phrases_sum_bag", "runs=5")
     assert np.median([seed["history"]["loss"][-1] for seed in run.history]) < 0.001
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "setting",
+    ["dim=1", "ngrams=3", "pooling=mean", "hidden=4", "loss=squared", "bias=false", "pad=true"],
+)
+def test_a_saved_run_answers_as_its_model_does(train, classes, setting):
+    run = train(BAG, *reviews_file(reviews(90, classes)), f"model.{setting}", "model.max_tokens=9")
+    texts = ["c0x1 w3", "", "unheard of", "c1x2 c0x1 w7 w7"]
+    answers = run.predict(texts, top=classes)
+    expected = run._model.logits(texts).softmax(1).sort(descending=True).values.flatten()
+    assert [answer["probability"] for answer in answers] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_default_model_answers_without_torch(run):
+    code = "import embedlab as e, sys; e.load(sys.argv[1]).predict(1); exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code, run.folder]).returncode == 0
+
+
+def test_a_table_that_is_too_short_is_never_read_past_its_end(run):
+    weights = run.weights | {"bag.weight": run.weights["bag.weight"][:3]}
+    files.write_arrays(run.folder / files.WEIGHTS, weights)
+    with pytest.raises(embedlab.UserError, match="do not fit"):
+        embedlab.load(run.folder).predict("c1x2 w3")
 
 
 def test_batches_stop_growing_before_they_cost_accuracy():

@@ -136,7 +136,7 @@ def test_a_search_resumes_after_a_kill_and_is_shared():
         search = embedlab.tune(*overrides)
     assert other.returncode == 0 and len(search.rows) == 14
     assert {row["state"] for row in search.rows} <= {"complete", "pruned"}
-    assert sum("killed" in t.user_attrs for t in Trials(Path("s"), [], {}, 0).open().trials) > 0
+    assert sum("killed" in t.user_attrs for t in Trials(Path("s"), [], {}, 0, False).open().trials) > 0
     with pytest.raises(UserError, match="another config"):
         embedlab.tune(*overrides, "dataset.nodes=400")
 
@@ -209,3 +209,18 @@ def test_gcn_table1(real_data):
     assert {cell.row for cell in embedlab.reproduce("table=gcn_table1").cells if cell.miss} == {
         "Edges"
     }
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["train", "-m", "model.hidden=2,3"], ["tune", "trials=1", "search=gcn", "final_runs=1"]],
+)
+def test_a_saved_config_builds_foreign_classes_only_when_trusted(
+    command, write, monkeypatch, capsys
+):
+    write("from embedlab.models.gcn import GCN as Guest", "guest.py")
+    monkeypatch.syspath_prepend(".")
+    config = write(json.dumps(compose([*SMALL, "model._target_=guest.Guest"])), "saved.yaml")
+    assert main([*command, f"config={config}"]) == 1
+    assert "--trust" in "".join(capsys.readouterr())
+    assert main([*command, f"config={config}", "--trust"]) == 0

@@ -171,6 +171,14 @@ def test_the_callers_threads_and_random_state_are_left_alone(train):
     assert threads == torch.get_num_threads()
 
 
+@pytest.mark.gpu
+def test_a_full_gpu_is_a_clear_error(train, monkeypatch, tmp_path):
+    monkeypatch.setattr(Stack, "run_epoch", lambda *_: torch.empty(2**40, device="cuda"))
+    with pytest.raises(UserError, match=r"ran out of memory \(Tried to allocate"):
+        train("trainer.device=cuda", "output_dir=run", data=communities())
+    assert not (tmp_path / "run").exists()
+
+
 def test_cuda_without_a_gpu_is_a_clear_error(train, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(UserError, match="no CUDA GPU"):

@@ -2,10 +2,13 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 from embedlab.console import printable
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def add_query_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +21,10 @@ def print_answers(answers: Iterable[dict[str, Any]], as_json: bool) -> None:
     """JSON Lines, which is exact, or tab-separated lines for people."""
     for answer in answers:
         if as_json:
-            print(json.dumps(answer, ensure_ascii=False))
+            sys.stdout.write(_encode(answer) + "\n")
         else:
             ngrams = answer.pop("ngrams", ())
-            cells = (f"{v:.4f}" if isinstance(v, float) else printable(v) for v in answer.values())
-            print("\t".join(cells))
+            cells = [f"{v:.4f}" if isinstance(v, float) else printable(v) for v in answer.values()]
+            sys.stdout.write("\t".join(cells) + "\n")
             for ngram, weight in ngrams:
                 print(f"\t{weight:+.3f}\t{printable(ngram)}")

@@ -41,15 +41,15 @@ def run(options: argparse.Namespace) -> None:
 
         print(yaml.safe_dump(compose(overrides), sort_keys=False), end="")
     elif options.multirun:
-        _sweep(overrides)
+        _sweep(overrides, options.trust)
     else:
         result = embedlab.train(*overrides, trust=options.trust)
         print_metrics(result.metrics)
         print(f"Trained in {result.metrics['seconds']['fit']:.2f} s. Saved in {result.folder}")
 
 
-def _sweep(overrides: list[str]) -> None:
-    ranking = embedlab.sweep(*overrides)
+def _sweep(overrides: list[str], trust: bool) -> None:
+    ranking = embedlab.sweep(*overrides, trust=trust)
     from embedlab.studies.render import plain
 
     print(plain(ranking.table()))

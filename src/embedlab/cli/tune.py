@@ -15,10 +15,11 @@ from embedlab.cli.train import print_metrics
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="key=value")
+    parser.add_argument("--trust", action="store_true", help="let a saved config build any class")
 
 
 def run(options: argparse.Namespace) -> None:
-    result = embedlab.tune(*options.overrides)
+    result = embedlab.tune(*options.overrides, trust=options.trust)
     from embedlab.studies.render import plain
 
     print(plain(result.table(top=10)), "\n\nThe winner, on fresh seeds:", sep="")

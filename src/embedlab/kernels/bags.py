@@ -1,8 +1,8 @@
-"""Weighing the features in bags, and changing only their rows of a table."""
+"""Weighing the features in bags, and summing or changing their rows of a table."""
 
 import numpy as np
 
-from embedlab.kernels.jit import kernel
+from embedlab.kernels.jit import helper, kernel
 from embedlab.kernels.ngrams import Bags
 from embedlab.kernels.simd import prefetch
 
@@ -21,6 +21,26 @@ def unit_weights(bags: Bags, weights: np.ndarray, emphasis: np.ndarray, out: np.
             out[place] *= scale
 
 
+@helper
+def _row(table: np.ndarray, ids: np.ndarray, place: int) -> np.uint32:
+    """The row that is due, after asking for one that soon will be."""
+    prefetch(table, np.int64(ids[min(place + 12, len(ids) - 1)]) * table.shape[1])  # type: ignore[call-arg]
+    return np.uint32(ids[place])
+
+
+@kernel
+def sum_rows(
+    table: np.ndarray, ids: np.ndarray, offsets: np.ndarray, weights: np.ndarray, sums: np.ndarray
+) -> None:
+    """`sums[bag] += weight * table[id]`, for each feature of each bag."""
+    for bag in range(len(offsets) - 1):
+        total = sums[bag]
+        for place in range(offsets[bag], offsets[bag + 1]):
+            row, weight = table[_row(table, ids, place)], weights[place]
+            for column in range(len(row)):
+                total[column] += weight * row[column]
+
+
 @kernel
 def add_to_rows(
     table: np.ndarray,
@@ -30,11 +50,9 @@ def add_to_rows(
     changes: np.ndarray,
 ) -> None:
     """`table[id] += weight * changes[bag]`, for each feature of each bag."""
-    width = table.shape[1]
     for bag in range(len(offsets) - 1):
         change = changes[bag]
         for place in range(offsets[bag], offsets[bag + 1]):
-            prefetch(table, np.int64(ids[min(place + 12, len(ids) - 1)]) * width)  # type: ignore[call-arg]
-            row, weight = table[np.uint32(ids[place])], weights[place]
-            for column in range(width):
+            row, weight = table[_row(table, ids, place)], weights[place]
+            for column in range(len(row)):
                 row[column] += weight * change[column]

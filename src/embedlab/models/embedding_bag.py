@@ -1,7 +1,7 @@
 """A bag of n-gram embeddings under a small head, after Joulin et al. 2016."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -17,12 +17,24 @@ from embedlab.kernels.bags import add_to_rows
 from embedlab.kernels.jit import ahead, aligned_zeros
 from embedlab.kernels.transfer import upload
 from embedlab.limits import require_memory
-from embedlab.models.text_features import Batch, Pooling, TextFeatures, TextSettings
+from embedlab.models.text_features import Pooling, TextFeatures, TextSettings, Weighted
 
 _FEWEST_STEPS = 100  # an epoch; smaller corpora get smaller batches, unless the size is given
 _MOST_STEPS = 800  # and larger corpora larger ones
 _LARGEST_BATCH = 1024  # a batch's changes to a common word add up, and beyond this they overshoot
 _SHUFFLED = 2**19  # features that are put in order at a time, so that they stay in the cache
+
+
+class Batch(NamedTuple):
+    """The arguments of an `nn.EmbeddingBag` that sums."""
+
+    ids: Tensor
+    offsets: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, matrix: csr_array, device: torch.device) -> "Batch":
+        return cls(*(upload(a, device) for a in (matrix.indices, matrix.indptr, matrix.data)))
 
 
 class BagClassifier(GradientModel):
@@ -81,10 +93,11 @@ class BagClassifier(GradientModel):
         rows = _balanced(data, balanced_sample)
         self.labels = data.labels[rows]
         texts = data.texts if balanced_sample is None else [data.texts[row] for row in rows]
-        self.features, self.matrix = data.prepared(
+        self.features, weighted = data.prepared(
             (settings, balanced_sample),
             lambda: TextFeatures.fit(settings, texts, self.labels, data.classes),
         )
+        self.matrix = self._as_matrix(weighted)
         self.squared, self.reduction, self.table_lr = loss == "squared", reduction, table_lr
         largest = np.clip(len(rows) // _MOST_STEPS, 128, _LARGEST_BATCH)
         self.batch_size = batch_size or int(np.clip(len(rows) // _FEWEST_STEPS, 1, largest))
@@ -167,8 +180,12 @@ class BagClassifier(GradientModel):
 
     def logits(self, texts: Any = None) -> Tensor:
         if self._cached is None or self._cached[0] is not texts:  # validation asks in each epoch
-            self._cached = texts, Batch.of(self.features(texts), self.device)
+            self._cached = texts, Batch.of(self._as_matrix(self.features(texts)), self.device)
         return self._as_logits(self(self._cached[1]))
+
+    def _as_matrix(self, texts: Weighted) -> csr_array:
+        shape = len(texts.offsets) - 1, max(self.features.size, 1)
+        return csr_array((texts.weights, texts.ids, texts.offsets), shape)
 
     def _as_logits(self, outputs: Tensor) -> Tensor:
         if self.squared:  # its outputs estimate probabilities
@@ -178,7 +195,7 @@ class BagClassifier(GradientModel):
 
     def explain(self, text: str, label: int, top: int = 10) -> list[tuple[str, float]]:
         """The n-grams that move the label's score most, for it or against it."""
-        return self._weightiest(self.features([text]), label, top, signed=False)
+        return self._weightiest(self._as_matrix(self.features([text])), label, top, signed=False)
 
     def _weightiest(
         self, bags: csr_array, label: int, top: int, signed: bool
@@ -208,10 +225,13 @@ class BagClassifier(GradientModel):
         return {"words": self.features.words, "word_classes": leanings, "ngrams": telling}
 
     def saved_weights(self, weights: Tensors) -> Tensors:
-        return weights | self.features.state()
+        return weights | {name: torch.from_numpy(a) for name, a in self.features.state().items()}
 
     def restore(self, weights: Tensors) -> None:
-        self.features = TextFeatures.from_state(self.features.settings, weights)
+        arrays = {name: tensor.numpy() for name, tensor in weights.items()}
+        self.features = TextFeatures.from_state(self.features.settings, arrays)
+        if len(weights["bag.weight"]) != self.features.size:
+            raise RuntimeError("the vocabulary and its table differ in length")
         self.bag = _bag(weights["bag.weight"])
         super().restore({n: w for n, w in weights.items() if not n.startswith("features.")})
 

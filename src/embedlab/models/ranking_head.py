@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy.optimize import brentq
 from scipy.sparse import csr_array, diags_array
 from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize, pad
@@ -135,7 +134,9 @@ def _inclusion_chances(degrees: np.ndarray, expected: int) -> np.ndarray:
     """Proportional to degree, but at most one, and adding up to `expected`."""
     if expected >= len(degrees):
         return np.ones(len(degrees))
-    scale = brentq(lambda scale: np.minimum(scale * degrees, 1).sum() - expected, 0, 2)
+    # Each k gives the scale if the k largest are certain. The true k is that which gives the most.
+    rests = np.sort(degrees).cumsum()[::-1]
+    scale = ((expected - np.arange(len(degrees))) / rests).max()
     return np.minimum(scale * degrees, 1)
 
 

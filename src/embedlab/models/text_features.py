@@ -4,15 +4,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-import torch
-from scipy.sparse import csr_array
-from torch import Tensor
 
-from embedlab.contracts.model import Tensors
+from embedlab.contracts.results import Arrays
 from embedlab.kernels.bags import unit_weights
 from embedlab.kernels.ngrams import Bags, Grams, Vocabulary
 from embedlab.kernels.tokens import in_pieces
-from embedlab.kernels.transfer import upload
 
 Pooling = Literal["mean", "sum", "weighted"]
 
@@ -34,16 +30,12 @@ class TextSettings:
     ending: float
 
 
-class Batch(NamedTuple):
-    """The arguments of an `nn.EmbeddingBag` that sums."""
+class Weighted(NamedTuple):
+    """Text `d` pools the table's rows `ids[offsets[d]:offsets[d + 1]]`, each times its weight."""
 
-    ids: Tensor
-    offsets: Tensor
-    weights: Tensor
-
-    @classmethod
-    def of(cls, matrix: csr_array, device: torch.device) -> "Batch":
-        return cls(*(upload(a, device) for a in (matrix.indices, matrix.indptr, matrix.data)))
+    ids: np.ndarray
+    offsets: np.ndarray
+    weights: np.ndarray
 
 
 @dataclass
@@ -58,8 +50,8 @@ class TextFeatures:
     @classmethod
     def fit(
         cls, settings: TextSettings, texts: list[str], labels: np.ndarray, classes: int
-    ) -> tuple["TextFeatures", csr_array]:
-        """The features of the training texts, and those texts as a matrix."""
+    ) -> tuple["TextFeatures", Weighted]:
+        """The features of the training texts, and those texts in terms of them."""
         pieces = in_pieces(texts, settings.punctuation, settings.max_tokens)
         # In a handful of texts, even a word that occurs once is all that there is to go by.
         min_count = min(settings.min_count, 1 + len(texts) // 1000)
@@ -72,33 +64,32 @@ class TextFeatures:
             features.weights = _log_count_ratios(
                 bags, labels, classes, features.size, settings.smoothing
             )
-        return features, features._matrix(bags)
+        return features, features._weigh(bags)
 
     @property
     def size(self) -> int:
         return int(self.vocabulary.bounds[-1]) + 2 * self.settings.pad
 
-    def __call__(self, texts: list[str]) -> csr_array:
-        """[texts, features]. A row times the embedding table is that text's pooled vector."""
+    def __call__(self, texts: list[str]) -> Weighted:
         pieces = in_pieces(texts, self.settings.punctuation, self.settings.max_tokens)
-        return self._matrix(self._bags(self.vocabulary.grams(pieces)))
+        return self._weigh(self._bags(self.vocabulary.grams(pieces)))
 
     def spell(self, feature: int) -> str:
         if (extra := feature - int(self.vocabulary.bounds[-1])) >= 0:
             return ("[unknown]", "[padding]")[extra]
         return " ".join(self.words[word] for word in self.vocabulary.words_of(feature))
 
-    def state(self) -> Tensors:
+    def state(self) -> Arrays:
         arrays = {f"ngrams.{n}": keys for n, keys in enumerate(self.vocabulary.levels, 1)}
         words = np.frombuffer(bytearray("\n".join(self.words).encode()), np.uint8)
         arrays |= {"words": words, "weights": self.weights}
-        return {f"features.{name}": torch.from_numpy(array) for name, array in arrays.items()}
+        return {f"features.{name}": array for name, array in arrays.items()}
 
     @classmethod
-    def from_state(cls, settings: TextSettings, state: Tensors) -> "TextFeatures":
-        levels = [state[f"features.ngrams.{n + 1}"].numpy() for n in range(settings.ngrams)]
-        words = state["features.words"].numpy().tobytes().decode().split("\n")[: len(levels[0])]
-        features = cls(settings, Vocabulary(levels), words, state["features.weights"].numpy())
+    def from_state(cls, settings: TextSettings, state: Arrays) -> "TextFeatures":
+        levels = [state[f"features.ngrams.{n + 1}"] for n in range(settings.ngrams)]
+        words = state["features.words"].tobytes().decode().split("\n")[: len(levels[0])]
+        features = cls(settings, Vocabulary(levels), words, state["features.weights"])
         if settings.pooling == "weighted" and len(features.weights) != features.size:
             raise RuntimeError("the vocabulary and its weights differ in length")
         return features
@@ -118,7 +109,7 @@ class TextFeatures:
             np.full(len(ids), 255, np.uint8),
         )
 
-    def _matrix(self, bags: Bags) -> csr_array:
+    def _weigh(self, bags: Bags) -> Weighted:
         lengths = np.diff(bags.offsets)
         if self.settings.pooling == "weighted":
             values = np.empty(len(bags.ids), np.float32)
@@ -130,7 +121,7 @@ class TextFeatures:
             divisors = lengths.clip(1) if self.settings.pooling == "mean" else np.ones(len(lengths))
             values = np.repeat((1 / divisors).astype(np.float32), lengths)
         offsets = bags.offsets.astype(np.int32 if len(values) < 2**31 else np.int64)
-        return csr_array((values, bags.ids, offsets), shape=(len(lengths), max(self.size, 1)))
+        return Weighted(bags.ids, offsets, values)
 
 
 def _log_count_ratios(
@@ -140,6 +131,8 @@ def _log_count_ratios(
 
     With more than two classes, it is the class for which that is largest.
     """
+    from scipy.sparse import csr_array  # which predicting can do without
+
     matrix = csr_array(
         (np.ones(len(bags.ids), bool), bags.ids, bags.offsets.astype(np.int32)),
         shape=(len(labels), max(size, 1)),

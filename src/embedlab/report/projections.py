@@ -11,7 +11,6 @@ from embedlab.console import progress_bar
 from embedlab.errors import UserError
 from embedlab.report.points import Points
 from embedlab.runs import files
-from embedlab.studies.render import write_csv
 
 TITLES = {"tsne_2d": "t-SNE", "pca_2d": "PCA", "tsne_3d": "t-SNE, 3D", "pca_3d": "PCA, 3D"}
 _CACHE = "projections.safetensors"
@@ -85,7 +84,7 @@ def project(points: Points, folder: Path, with_tsne_3d: bool) -> dict[str, np.nd
     for view, places in views.items():
         header = [*"XYZ"[: places.shape[1]], "item", "pagerank", "chosen"]
         columns = *places.T.tolist(), points.names, ranks, points.chosen.tolist()
-        write_csv(folder / f"{view}.csv", [header, *zip(*columns, strict=True)])
+        files.write_csv(folder / f"{view}.csv", [header, *zip(*columns, strict=True)])
     return {view: views[view] for view in TITLES if view in views}
 
 

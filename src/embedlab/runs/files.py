@@ -1,6 +1,8 @@
-"""The files of a run folder. All are JSON, YAML or safetensors, so opening one executes nothing."""
+"""The files of a run folder. It is read as JSON, YAML and safetensors, which execute nothing."""
 
-from collections.abc import Iterator
+import csv
+import io
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from embedlab import atomic
+from embedlab.console import spreadsheet_text
 from embedlab.contracts.results import Arrays
 from embedlab.errors import UserError
 
@@ -96,3 +99,11 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
         except SafetensorError as error:
             raise UserError(f"Cannot write {path}: {error}") from None
         scratch.chmod(mode)
+
+
+def write_csv(path: Path, rows: Sequence[Sequence[object]]) -> None:
+    """No cell is left for a spreadsheet to take as a formula."""
+    text = io.StringIO()
+    guarded = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    csv.writer(text).writerows(guarded)
+    atomic.write(path, text.getvalue().encode())

@@ -99,8 +99,7 @@ class Run:
         also every other with a probability of a half or more.
         """
         rows = range(len(self.names)) if inputs is None else list(map(self.row, as_texts(inputs)))
-        for row in rows:
-            yield from self._labels(self.names[row], self._probabilities[row], top)
+        yield from self._labels([self.names[row] for row in rows], self._probabilities[rows], top)
 
     def similar(self, name: str | int, top: int = 10) -> list[Answer]:
         """`input`, `name` and `score` for the nearest neighbours, by cosine."""
@@ -140,11 +139,15 @@ class Run:
             raise UserError(f"This run has nothing named {name!r}.{hint}")
         return self._rows[name]
 
-    def _labels(self, name: str, shares: np.ndarray, top: int | None) -> Iterator[Answer]:
-        if top is None:
-            top = max(1, int((shares >= 0.5).sum())) if self._names["multilabel"] else 1
-        for label in [shares.argmax()] if top == 1 else highest(shares, top):
-            yield {"input": name, "label": self.classes[label], "probability": float(shares[label])}
+    def _labels(self, names: list[str], shares: np.ndarray, top: int | None) -> Iterator[Answer]:
+        """`shares` has a row for each name."""
+        tops = np.full(len(names), 1 if top is None else top)
+        if top is None and self._names["multilabel"]:
+            tops = (shares >= 0.5).sum(1).clip(1)
+        classes, likeliest = self.classes, shares.argmax(1).tolist()
+        for name, row, count, best in zip(names, shares, tops.tolist(), likeliest, strict=True):
+            for label in [best] if count == 1 else highest(row, count):
+                yield {"input": name, "label": classes[label], "probability": row.item(label)}
 
     @property
     def _vectors(self) -> np.ndarray:

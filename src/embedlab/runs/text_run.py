@@ -1,9 +1,10 @@
 """Queries on a text model's run."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,17 @@ _BATCH = 4096
 
 
 class TextRun(Run):
-    """`names` are the words of the vocabulary."""
+    """`names` are the words of the vocabulary.
+
+    `shortcut(config, weights)` may give a function from texts to probabilities that starts sooner
+    than the model does.
+    """
+
+    def __init__(
+        self, folder: Path, revive: Callable[..., Any], device: str, shortcut: Callable[..., Any]
+    ) -> None:
+        super().__init__(folder, revive, device)
+        self.shortcut = shortcut
 
     @property
     def names(self) -> list[str]:
@@ -35,13 +46,18 @@ class TextRun(Run):
             raise UserError("Give a text to classify, or --file.")
         texts = as_texts(inputs)
         while batch := list(islice(texts, _BATCH)):
-            probabilities = self._model.logits(batch).softmax(1).cpu().numpy()
-            for text, shares in zip(batch, probabilities, strict=True):
-                for answer in self._labels(text, shares, top):
-                    if explain:
-                        label = self.classes.index(answer["label"])
-                        answer["ngrams"] = self._model.explain(text, label)
-                    yield answer
+            for answer in self._labels(batch, self._classify(batch), top):
+                if explain:
+                    label = self.classes.index(answer["label"])
+                    answer["ngrams"] = self._model.explain(answer["input"], label)
+                yield answer
+
+    @cached_property
+    def _classify(self) -> Callable[[list[str]], np.ndarray]:
+        if self.device == "cpu" and (quick := self.shortcut(self.config, self.weights)):
+            return quick
+        model = self._model
+        return lambda texts: model.logits(texts).softmax(1).cpu().numpy()
 
     @cached_property
     def _model(self) -> Any:

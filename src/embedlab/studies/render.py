@@ -1,13 +1,9 @@
-"""Rows of text as a terminal table, Markdown, LaTeX or CSV. What the cells hold stays text."""
+"""Rows of text as a terminal table, Markdown or LaTeX. What the cells hold stays text."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
-from embedlab import atomic
-from embedlab.console import printable, spreadsheet_text
+from embedlab.console import printable
 
 Rows = Sequence[Sequence[str]]  # the first is the header
 
@@ -48,10 +44,3 @@ def latex(rows: Rows) -> str:
     return "\n".join(
         [begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""]
     )
-
-
-def write_csv(path: Path, rows: Sequence[Sequence[object]]) -> None:
-    text = io.StringIO()
-    guarded = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
-    csv.writer(text).writerows(guarded)
-    atomic.write(path, text.getvalue().encode())

@@ -51,18 +51,18 @@ def trial_table(rows: list[dict[str, Any]]) -> list[list[str]]:
     return lines
 
 
-def tune(overrides: Sequence[str]) -> Search:
-    study, overrides = Study.from_overrides("search", overrides)
+def tune(overrides: Sequence[str], trust: bool) -> Search:
+    study, overrides = Study.from_overrides("search", overrides, trust)
     own, overrides = configs.take(overrides, "trials", "search", "final_runs")
     total = checked(yaml.safe_load(own.get("trials", "50")), Count, "trials")
     final_runs = checked(yaml.safe_load(own.get("final_runs", "5")), Count, "final_runs")
-    overrides = _with_validation(overrides)
+    overrides = _with_validation(overrides, trust)
     space = _space(own.get("search"), overrides)
 
     # Workers and later calls may add to a study only if they mean the same one.
     identity = {
         "config": pipeline.identity(configs.compose(overrides)),
-        "data": pipeline.load_data(overrides, LOADED).fingerprint,
+        "data": pipeline.load_data(overrides, LOADED, trust).fingerprint,
         "space": files.plain(space),
     }
     if (study.folder / STUDY).exists():
@@ -71,7 +71,7 @@ def tune(overrides: Sequence[str]) -> Search:
     else:
         study.save(**identity)
 
-    trials = Trials(study.folder, overrides, space, total)
+    trials = Trials(study.folder, overrides, space, total, trust)
     log.info(f"Searching {', '.join(space)} in {total} trials")
     try:
         errors = study.launcher.run(
@@ -100,17 +100,17 @@ def tune(overrides: Sequence[str]) -> Search:
     winner = study.folder_of(final)
     result = Search(study.folder, rows, open_run(winner, trust=True))
     study.save(**identity, rows=rows, winner=winner.relative_to(study.folder).as_posix())
-    render.write_csv(study.folder / "results.csv", result.table())
+    files.write_csv(study.folder / "results.csv", result.table())
     atomic.write(study.folder / "results.md", render.markdown(result.table()).encode())
     return result
 
 
-def _with_validation(overrides: list[str]) -> list[str]:
+def _with_validation(overrides: list[str], trust: bool) -> list[str]:
     """The probe's usual protocols hold nothing out to tune on, so a search adds that."""
     config = configs.compose(overrides)
     if not config["task"]["_target_"].endswith(".Probe"):
         return overrides
-    data, added = pipeline.load_data(overrides, LOADED).data, []
+    data, added = pipeline.load_data(overrides, LOADED, trust).data, []
     if data.kind == "graph" and data.labels is None:
         added = ["task=link"]
     elif data.kind == "graph" and data.multilabel and config["task"]["val"] is None:

@@ -27,9 +27,12 @@ class Study:
     kind: str
     folder: Path
     launcher: Launcher
+    trust: bool
 
     @classmethod
-    def from_overrides(cls, kind: str, overrides: Sequence[str]) -> tuple["Study", list[str]]:
+    def from_overrides(
+        cls, kind: str, overrides: Sequence[str], trust: bool = False
+    ) -> tuple["Study", list[str]]:
         """The study, and the overrides that are left for its jobs."""
         own = [o for o in overrides if re.match(r"output_dir=|[+~]*hydra(/|\.)launcher", o)]
         given = dict(map(split_override, own)).get("output_dir")
@@ -40,7 +43,7 @@ class Study:
         elif folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
             raise UserError(f"{folder} is not empty. Choose another output_dir.")
         launcher = Launcher([o for o in own if not o.startswith("output_dir=")])
-        return cls(kind, folder, launcher), [o for o in overrides if o not in own]
+        return cls(kind, folder, launcher, trust), [o for o in overrides if o not in own]
 
     def save(self, **content: Any) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -65,7 +68,9 @@ class Study:
         self.begin()
         distinct = {self.folder_of(job): list(job) for job in jobs}
         try:
-            errors = self.launcher.run(_finish, list(distinct.items()), self.folder)
+            errors = self.launcher.run(
+                _finish, [(*job, self.trust) for job in distinct.items()], self.folder
+            )
         except KeyboardInterrupt:
             self.say_how_to_continue()
             raise
@@ -83,7 +88,7 @@ def read_study(folder: Path) -> dict[str, Any]:
     return about
 
 
-def _finish(job: tuple[Path, list[str]], threads: int | None) -> None:
-    folder, overrides = job
+def _finish(job: tuple[Path, list[str], bool], threads: int | None) -> None:
+    folder, overrides, trust = job
     shared = [] if threads is None else [f"trainer.workers={threads}"]
-    pipeline.complete([*shared, *overrides], folder, LOADED)
+    pipeline.complete([*shared, *overrides], folder, LOADED, trust)

@@ -49,7 +49,7 @@ class Ranking:
         for rank, row in enumerate(self.rows, 1):
             scores = [row[part].get(metric, {}).get(stat) for part, metric, stat in stats]
             lines.append([rank, *row["setting"].values(), *scores, row["runs"]])
-        render.write_csv(self.folder / "results.csv", lines)
+        files.write_csv(self.folder / "results.csv", lines)
         failed = "".join(f"\n- Failed: {render.markdown_text(': '.join(f))}" for f in self.failures)
         atomic.write(self.folder / "results.md", (render.markdown(self.table()) + failed).encode())
 
@@ -59,8 +59,8 @@ class Ranking:
         return list(self.rows[0]["setting"] if self.rows else ()), list(mains)
 
 
-def sweep(overrides: Sequence[str]) -> Ranking:
-    study, overrides = Study.from_overrides("sweep", overrides)
+def sweep(overrides: Sequence[str], trust: bool) -> Ranking:
+    study, overrides = Study.from_overrides("sweep", overrides, trust)
     axes = list(map(_values, overrides))
     if (total := math.prod(map(len, axes))) > _MOST_JOBS:
         raise UserError(f"This sweep has {total:,} jobs, and the most is {_MOST_JOBS:,}.")

@@ -135,7 +135,7 @@ class Reproduction:
     def write(self) -> None:
         columns = "row", "column", "published", "ours", "std", "runs"
         lines = [columns, *([getattr(cell, name) for name in columns] for cell in self.cells)]
-        render.write_csv(self.folder / "table.csv", lines)
+        files.write_csv(self.folder / "table.csv", lines)
         title = render.markdown_text(self.table.title)
         notes = "".join(f"\n- {render.markdown_text(note)}" for note in self.notes())
         key = "In brackets: the published figure, and the difference.\n\n"

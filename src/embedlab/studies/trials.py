@@ -60,6 +60,7 @@ class Trials:
     overrides: list[str]
     space: Space
     total: int
+    trust: bool
 
     def open(self) -> optuna.Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -157,7 +158,7 @@ class Trials:
                     raise optuna.TrialPruned
 
         try:
-            scores = pipeline.validate(overrides, LOADED, on_epoch)
+            scores = pipeline.validate(overrides, LOADED, self.trust, on_epoch)
         except optuna.TrialPruned:
             study.tell(trial, state=TrialState.PRUNED)
         except UserError as error:

@@ -38,6 +38,11 @@ def borrowed(device: torch.device, threads: int) -> Iterator[None]:
     try:
         with torch.random.fork_rng(gpus), torch.cuda.device(device) if gpus else nullcontext():
             yield
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            f"{device} ran out of memory ({'. '.join(str(error).split('. ')[1:3])}).\n"
+            "Try a smaller model, trainer=minibatch or trainer.device=cpu."
+        ) from None
     finally:
         torch.set_num_threads(before)
 
