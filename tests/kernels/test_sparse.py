@@ -3,11 +3,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import random_array
+from scipy.sparse import csr_array, random_array
 
 from embedlab.kernels.dropout import Dropout
 from embedlab.kernels.reach import within_reach
 from embedlab.kernels.sparse import SparseMatrix
+from kernels.backends import DEVICE
 
 CPU = torch.device("cpu")
 sizes = st.integers(1, 40)
@@ -73,3 +74,19 @@ def test_dropout_masks_are_unbiased_and_uncorrelated(p):
 def test_dropout_is_off_in_evaluation():
     x = torch.randn(5)
     assert Dropout(0.5).eval()(x) is x
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_hubs_are_summed_in_pieces_to_the_same_result(copies):
+    rng = np.random.default_rng(0)
+    sizes = np.array([0, 0, 700, 1, 64, 0, 65, 128, 300, 0])
+    dense = (np.arange(700) < sizes[:, None]) * rng.random((10, 700), np.float32)
+    matrix = SparseMatrix.from_scipy(csr_array(dense), DEVICE)
+    matrix.pattern.longest = 700, 700  # only a GPU looks for hubs by itself
+    x = torch.rand(700, 5, device=DEVICE).repeat(copies, 1, 1).requires_grad_()
+    product = torch.vmap(lambda one: matrix @ one)(x)
+    expected = torch.tensor(dense, device=DEVICE) @ x
+    torch.testing.assert_close(product, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (product, expected)))
+    assert (product == product[0]).all()
+    assert matrix.pattern._in_pieces[0].diff().max() == 64

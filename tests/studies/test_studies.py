@@ -136,7 +136,9 @@ def test_a_search_resumes_after_a_kill_and_is_shared():
         search = embedlab.tune(*overrides)
     assert other.returncode == 0 and len(search.rows) == 14
     assert {row["state"] for row in search.rows} <= {"complete", "pruned"}
-    assert sum("killed" in t.user_attrs for t in Trials(Path("s"), [], {}, 0, False).open().trials) > 0
+    assert (
+        sum("killed" in t.user_attrs for t in Trials(Path("s"), [], {}, 0, False).open().trials) > 0
+    )
     with pytest.raises(UserError, match="another config"):
         embedlab.tune(*overrides, "dataset.nodes=400")
 

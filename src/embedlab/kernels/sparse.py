@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
@@ -17,6 +18,13 @@ from torch.func import debug_unwrap
 from torch.nn.functional import pad
 
 from embedlab.kernels.transfer import upload
+
+_PIECE = 64  # entries
+
+
+def _sum_bags(table: Tensor, rows: Tensor, offsets: Tensor, weights: Tensor | None) -> Tensor:
+    # Mode 0 is "sum". The checks in torch.nn.functional cost more than a small product.
+    return torch.embedding_bag(table, rows, offsets, False, 0, False, weights, True)[0]
 
 
 def _index_type(largest: int) -> torch.dtype:
@@ -30,14 +38,31 @@ class Pattern:
     offsets: Tensor
     columns: Tensor
     width: int
+    longest: tuple[int, int] = (0, 0)  # row and column, where that is known and matters
     _tilings: dict[int, Pattern] = field(default_factory=dict)
 
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
         table = dense.detach().contiguous()
-        # Mode 0 is "sum". The checks in torch.nn.functional cost more than a small product.
-        return torch.embedding_bag(
-            table, self.columns, self.offsets, False, 0, False, values, True
-        )[0]
+        if self.longest[0] <= 4 * _PIECE:
+            return _sum_bags(table, self.columns, self.offsets, values)
+        cuts, pieces, offsets = self._in_pieces
+        return _sum_bags(_sum_bags(table, self.columns, cuts, values), pieces, offsets, None)
+
+    @cached_property
+    def _in_pieces(self) -> tuple[Tensor, Tensor, Tensor]:
+        """A GPU adds up a row's entries one by one, so it would wait long for a hub.
+
+        Gives offsets that cut each row into pieces, then the bags of pieces that make up the rows.
+        """
+        offsets = self.offsets
+        like: dict[str, Any] = {"dtype": offsets.dtype, "device": offsets.device}
+        marks = torch.arange(0, len(self.columns), _PIECE, **like)
+        following = torch.searchsorted(offsets, marks, right=True)
+        # Counted from the row's own start, so that its rounding does not depend on other rows.
+        inner = (marks + (offsets[following - 1] - marks) % _PIECE).minimum(offsets[following])
+        cuts = torch.cat([offsets, inner]).sort().values
+        ends = torch.searchsorted(cuts, offsets, right=True).to(offsets.dtype) - 1
+        return cuts, torch.arange(len(cuts) - 1, **like), pad(ends[1:], (1, 0))
 
     @cached_property
     def transposed(self) -> tuple[Pattern, Tensor]:
@@ -54,7 +79,7 @@ class Pattern:
         columns, order = self.columns.sort(stable=True)
         bounds = torch.arange(self.width + 1, dtype=index, device=columns.device)
         offsets = torch.searchsorted(columns, bounds).to(index)
-        return Pattern(offsets, self._rows()[order], height), order.to(index)
+        return Pattern(offsets, self._rows()[order], height, self.longest[::-1]), order.to(index)
 
     @cached_property
     def coordinates(self) -> tuple[Tensor, Tensor]:
@@ -72,7 +97,7 @@ class Pattern:
             offsets = pad((self.offsets[1:] + copy * stored).flatten(), (1, 0))
             columns = (self.columns + copy * self.width).flatten()
             self._tilings[copies] = Pattern(
-                offsets.to(index), columns.to(index), copies * self.width
+                offsets.to(index), columns.to(index), copies * self.width, self.longest
             )
         return self._tilings[copies]
 
@@ -121,7 +146,10 @@ class SparseMatrix(NamedTuple):
     def from_scipy(cls, matrix: csr_array, device: torch.device) -> SparseMatrix:
         index = _index_type(max(matrix.nnz, *matrix.shape))
         offsets, columns = (upload(a, device).to(index) for a in (matrix.indptr, matrix.indices))
-        return cls(Pattern(offsets, columns, matrix.shape[1]), upload(matrix.data, device).float())
+        pattern = Pattern(offsets, columns, matrix.shape[1])
+        if device.type != "cpu" and matrix.nnz:
+            pattern.longest = np.diff(matrix.indptr).max(), np.bincount(matrix.indices).max()
+        return cls(pattern, upload(matrix.data, device).float())
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         if dense.shape[0] != self.pattern.width:

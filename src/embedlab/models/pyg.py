@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import numpy as np
 from torch import Tensor, nn
+from torch_geometric.nn import GCN
 
 from embedlab.console import log
 from embedlab.contracts.graph import TrainingGraph, densify
+from embedlab.contracts.model import Plan
 from embedlab.contracts.values import ClassIn, Count, Fraction, NonNegative, Positive
 from embedlab.errors import UserError
 from embedlab.kernels.transfer import upload
@@ -65,6 +67,13 @@ class PygModel(NodeModel):
                 f"Cannot build {class_name.__name__}: {error}\n"
                 "Its arguments are given as +model.args.NAME=VALUE."
             ) from error
+
+    def start(self, plan: Plan) -> None:
+        super().start(plan)
+        network: Any = self.network
+        if type(network) is GCN and not plan.sampling:  # it sees one graph, unchanged
+            for conv in network.convs:
+                conv.cached = True  # else it normalises the edges, and waits for a GPU, each step
 
     def inputs(self) -> tuple[Any, ...]:
         messages = 8 * self.hidden * self.data.adjacency.nnz

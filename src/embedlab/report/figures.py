@@ -61,6 +61,7 @@ class Gallery:
     def embed(self, name: str, figure: Figure) -> str:
         """Save the figure, and return it as an address that needs no file."""
         self.save(name, figure)
+        figure.set_layout_engine("none")  # it is laid out by now
         figure.savefig(content := io.BytesIO(), format="svg")
         return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
 

@@ -24,8 +24,8 @@ class Rule(Optimizer):
     def slots(self, parameter: Tensor) -> list[Tensor]: ...
 
     @abstractmethod
-    def apply(self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any) -> None:
-        """`given` holds `lr` and `weight_decay`."""
+    def apply(self, *tensors: list[Tensor], **given: Any) -> None:
+        """Gets parameters, their gradients, then a list for each slot; `lr` and `weight_decay`."""
 
     def _apply_to_rows(
         self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any
@@ -33,7 +33,7 @@ class Rule(Optimizer):
         """A sparse gradient changes its own rows alone, as in torch's SparseAdam."""
         (rows, totals), wholes = _summed_rows(gradient), [parameter, *slots]
         parts = [whole.index_select(0, rows) if whole.ndim else whole for whole in wholes]
-        self.apply(parts[0], totals, parts[1:], **given)
+        self.apply([parts[0]], [totals], *([part] for part in parts[1:]), **given)
         for whole, part in zip(wholes, parts, strict=True):
             if whole.ndim:
                 whole.index_copy_(0, rows, part)
@@ -43,11 +43,15 @@ class Rule(Optimizer):
 
         @torch.no_grad()
         def step(rate: float | Tensor) -> None:
+            dense: dict[float, list[list[Tensor]]] = {}  # by decay: each group takes one call
             for parameter, decay, own in zip(parameters, decays, slots, strict=True):
-                if parameter.grad is not None:
-                    apply = self._apply_to_rows if parameter.grad.is_sparse else self.apply
-                    apply(parameter, parameter.grad, own, lr=rate, weight_decay=decay)
-                    parameter.grad = None
+                gradient, parameter.grad = parameter.grad, None
+                if gradient is not None and gradient.is_sparse:
+                    self._apply_to_rows(parameter, gradient, own, lr=rate, weight_decay=decay)
+                elif gradient is not None:
+                    dense.setdefault(decay, []).append([parameter, gradient, *own])
+            for decay, group in dense.items():
+                self.apply(*map(list, zip(*group, strict=True)), lr=rate, weight_decay=decay)
 
         state = {
             f"optimizer.{number}.{place}": tensor
@@ -76,15 +80,15 @@ class Adam(Rule):
     def slots(self, parameter: Tensor) -> list[Tensor]:
         return [torch.zeros_like(parameter), torch.zeros_like(parameter), parameter.new_zeros(())]
 
-    def apply(self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any) -> None:
-        mean, square, steps = slots
+    def apply(self, *tensors: list[Tensor], **given: Any) -> None:
+        parameters, gradients, means, squares, steps = tensors
         adam(
-            [parameter],
-            [gradient],
-            [mean],
-            [square],
+            parameters,
+            gradients,
+            means,
+            squares,
             [],
-            [steps],
+            steps,
             fused=True,
             decoupled_weight_decay=self.decoupled,
             amsgrad=False,
@@ -103,11 +107,13 @@ class SGD(Rule):
     def slots(self, parameter: Tensor) -> list[Tensor]:
         return [torch.zeros_like(parameter)] if self.momentum else []
 
-    def apply(self, parameter: Tensor, gradient: Tensor, slots: list[Tensor], **given: Any) -> None:
+    def apply(self, *tensors: list[Tensor], **given: Any) -> None:
+        parameters, gradients, *slots = tensors
+        velocities: list[Any] = slots[0] if slots else [None] * len(parameters)
         sgd(
-            [parameter],
-            [gradient],
-            [slots[0] if slots else None],
+            parameters,
+            gradients,
+            velocities,
             fused=True,
             momentum=self.momentum,
             dampening=0,
