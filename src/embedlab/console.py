@@ -22,7 +22,7 @@ class _Handler(logging.Handler):
 
 log = logging.getLogger("embedlab")
 log.addHandler(_Handler())
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)  # the caller may have chosen before this was imported
 log.propagate = False
 
 

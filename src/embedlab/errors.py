@@ -1,6 +1,7 @@
 """Mistakes that a user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(Exception):
@@ -21,3 +22,14 @@ def suggest(word: str, choices: Iterable[str], most: int = 4) -> str:
     )
     close = [choice for choice, *_ in found]
     return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+
+
+@contextmanager
+def explaining_a_full_gpu(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # by name, so that torch need not load
+            raise
+        sizes = ". ".join(str(error).split(". ")[1:3])
+        raise UserError(f"The GPU ran out of memory ({sizes}).\n{advice}") from None

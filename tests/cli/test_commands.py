@@ -51,3 +51,13 @@ assert main(["train", "model.hiden=1"]) == 1 and main(["predict", "run", "0"]) =
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_loggers_level_silences_notes():
+    code = """
+import logging, embedlab
+logging.getLogger("embedlab").setLevel("WARNING")
+embedlab.train("dataset=karate", "trainer.epochs=1")
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stderr == ""

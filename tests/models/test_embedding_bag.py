@@ -97,6 +97,13 @@ def test_a_saved_run_answers_as_its_model_does(train, classes, setting):
     assert [answer["probability"] for answer in answers] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("hidden", ["null", 2])
+def test_an_empty_vocabulary_still_answers(train, hidden):
+    rows = reviews_file([("!" * (1 + row), "ab"[row % 2]) for row in range(20)])
+    run = train(BAG, *rows, "model.punctuation=false", f"model.hidden={hidden}")
+    assert run.predict("anything")[0]["probability"] == pytest.approx(0.5, abs=0.05)
+
+
 def test_the_default_model_answers_without_torch(run):
     code = "import embedlab as e, sys; e.load(sys.argv[1]).predict(1); exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, run.folder]).returncode == 0

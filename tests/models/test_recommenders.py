@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -106,6 +107,16 @@ def test_queries(train, write, capsys, monkeypatch):
     monkeypatch.setattr(recommend, "_MOST_STORED", 0)
     computed = train(*QUICK, data=data)
     assert computed.predict(7, 1)[0]["score"] == pytest.approx(best["score"], abs=1e-4)
+
+
+def test_users_are_answered_as_they_come(train):
+    run, users = train("model=ease", data=tastes()), iter([3, 4, 5])
+    assert next(run.predictions(users, 1)) == run.predict(top=1)[3] | {"score": mock.ANY}
+    assert next(users) == 4
+    answers = run.predictions([3, "stranger"], 1)
+    assert next(answers)["input"] == "3"
+    with pytest.raises(UserError, match="no user 'stranger'"):
+        next(answers)
 
 
 def test_a_user_who_rated_everything(train, write):

@@ -15,7 +15,7 @@ from typing import Any
 
 import embedlab
 from embedlab.cli.answers import add_query_arguments, print_answers
-from embedlab.errors import UserError
+from embedlab.errors import UserError, explaining_a_full_gpu
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,8 @@ def run(options: argparse.Namespace) -> None:
         lines = stream_lines(options.file, options.encoding)
         # An empty line is no name, but it is a text, whose answer keeps the others in line.
         inputs = chain(options.inputs, lines if kind == "texts" else filter(str.strip, lines))
-    print_answers(result.predictions(inputs, options.top, **extras), options.json)
+    with explaining_a_full_gpu("Try --device cpu."):
+        print_answers(result.predictions(inputs, options.top, **extras), options.json)
 
 
 def _read_pairs(path: Path, encoding: str | None) -> Any:

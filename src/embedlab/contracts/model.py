@@ -96,7 +96,7 @@ class Model(nn.Module, ABC):
     """About how many numbers a step touches, if known. Small models train seeds side by side."""
 
     def place(self, device: torch.device) -> None:
-        """Move to the training device."""
+        """Move to the training device, or fill large weights there. Called before `start`."""
         self.to(device)
 
     def start(self, plan: Plan) -> None:
@@ -155,7 +155,8 @@ class GradientModel(Model):
 
     replayable = False
     """Opt in to steps that are replayed as a CUDA graph. A batch must hold only tensors, of a few
-    shapes, and `loss` must neither read a tensor's value nor send one to the device."""
+    shapes, and `loss` must neither read a tensor's value nor send one to the device. Since a
+    subclass may do either, it has to opt in again."""
 
     def __init__(self, lr: float, weight_decay: float) -> None:
         super().__init__()

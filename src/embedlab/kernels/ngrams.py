@@ -146,7 +146,8 @@ def _extend(
         start, stop = offsets[text], offsets[text + 1]
         for place in range(start, stop - level):
             key = np.int64(shorter[place]) << 32 | words[place + level]
-            keys[place - origin] = key | np.int64(shorter[place] | shorter[place + 1]) >> 63
+            absent = np.int64(shorter[place] | shorter[place + 1]) >> 63  # all ones if a part is
+            keys[place - origin] = key | absent
         for place in range(max(start, stop - level), stop):
             keys[place - origin] = ABSENT
 

@@ -62,21 +62,21 @@ def _counter(keys: np.ndarray, place: int, slots: np.ndarray, shift: int) -> tup
     coming = _slot(keys[min(place + 2 * _AHEAD, len(keys) - 1)], shift)
     prefetch(slots, np.int64(coming >> np.uint64(2)))  # type: ignore[call-arg]
     slot = _slot(keys[place], shift)
-    return slot >> np.uint64(2), 1 << 2 * (np.int64(slot) & 3)
+    return slot >> np.uint64(2), 1 << (2 * (np.int64(slot) & 3))
 
 
 @kernel
 def _meet(keys: np.ndarray, slots: np.ndarray, shift: int) -> None:
     for place in range(len(keys)):
         byte, met = _counter(keys, place, slots, shift)
-        slots[byte] |= met | (slots[byte] & met) << 1
+        slots[byte] |= met | ((slots[byte] & met) << 1)
 
 
 @kernel
 def _sift(keys: np.ndarray, slots: np.ndarray, shift: int) -> None:
     for place in range(len(keys)):
         byte, met = _counter(keys, place, slots, shift)
-        keys[place] |= ABSENT * (slots[byte] & met << 1 == 0)
+        keys[place] |= ABSENT * ((slots[byte] & (met << 1)) == 0)
 
 
 @kernel

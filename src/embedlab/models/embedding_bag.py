@@ -184,7 +184,7 @@ class BagClassifier(GradientModel):
         return self._as_logits(self(self._cached[1]))
 
     def _as_matrix(self, texts: Weighted) -> csr_array:
-        shape = len(texts.offsets) - 1, max(self.features.size, 1)
+        shape = len(texts.offsets) - 1, self.features.rows
         return csr_array((texts.weights, texts.ids, texts.offsets), shape)
 
     def _as_logits(self, outputs: Tensor) -> Tensor:
@@ -230,7 +230,7 @@ class BagClassifier(GradientModel):
     def restore(self, weights: Tensors) -> None:
         arrays = {name: tensor.numpy() for name, tensor in weights.items()}
         self.features = TextFeatures.from_state(self.features.settings, arrays)
-        if len(weights["bag.weight"]) != self.features.size:
+        if len(weights["bag.weight"]) != self.features.rows:
             raise RuntimeError("the vocabulary and its table differ in length")
         self.bag = _bag(weights["bag.weight"])
         super().restore({n: w for n, w in weights.items() if not n.startswith("features.")})

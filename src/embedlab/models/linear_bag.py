@@ -37,7 +37,7 @@ class LinearBag:
             )
         except (msgspec.ValidationError, KeyError, RuntimeError):
             return None
-        fits = table.shape == (features.size, model.get("dim"))
+        fits = table.shape == (features.rows, model.get("dim"))
         fits &= weight.shape == (len(bias), model.get("dim"))
         return cls(features, table, weight, bias) if fits else None
 

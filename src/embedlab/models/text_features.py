@@ -70,6 +70,11 @@ class TextFeatures:
     def size(self) -> int:
         return int(self.vocabulary.bounds[-1]) + 2 * self.settings.pad
 
+    @property
+    def rows(self) -> int:
+        """Of the embedding table, which cannot be empty."""
+        return max(self.size, 1)
+
     def __call__(self, texts: list[str]) -> Weighted:
         pieces = in_pieces(texts, self.settings.punctuation, self.settings.max_tokens)
         return self._weigh(self._bags(self.vocabulary.grams(pieces)))

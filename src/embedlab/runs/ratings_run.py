@@ -1,6 +1,6 @@
 """Queries on a recommender's run. A user's history is every edge that the data holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice, repeat
 from typing import Any
@@ -58,12 +58,20 @@ class RatingsRun(Run):
             rows = _best_unseen(catalogue @ vector, seen, top) if chosen is None else chosen
             yield from self._answers(NEW_USER, vector, catalogue, rows)
         else:
-            users = iter(self.users) if inputs is None else as_texts(inputs)
-            while batch := list(islice(users, max(1, _SCORES_AT_ONCE // len(self.names)))):
+            for batch in self._batches(self.users if inputs is None else inputs):
                 vectors = self._user_vectors(batch)
                 lists = self._recommend(batch, vectors, top) if chosen is None else repeat(chosen)
                 for user, vector, rows in zip(batch, vectors, lists, strict=False):
                     yield from self._answers(user, vector, self._items, rows)
+
+    def _batches(self, inputs: Inputs) -> Iterator[list[str]]:
+        """A stream's users are answered as they come, and so are those before an unknown one."""
+        at_once = isinstance(inputs, Collection) and all(
+            user.strip() in self._user_rows for user in as_texts(inputs)
+        )
+        users, size = as_texts(inputs), _SCORES_AT_ONCE // len(self.names) if at_once else 1
+        while batch := list(islice(users, max(size, 1))):
+            yield batch
 
     def _answers(
         self, user: str, vector: np.ndarray, items: np.ndarray, rows: list[int]

@@ -45,7 +45,7 @@ class Single:
         on_batch: Callable[[float], None] = lambda epochs: None,
     ) -> None:
         self.model, self.split, self.device, self.on_batch = model, split, device, on_batch
-        replayable = isinstance(model, GradientModel) and model.replayable and not plan.sampling
+        replayable = vars(type(model)).get("replayable") and not plan.sampling
         model.place(device)
         model.start(_with_replay(plan, device) if replayable else plan)
 

@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 import torch
 
-from embedlab.errors import UserError
+from embedlab.errors import UserError, explaining_a_full_gpu
 
 
 def choose_device(name: str, key: str = "trainer.device") -> torch.device:
@@ -20,7 +20,7 @@ def choose_device(name: str, key: str = "trainer.device") -> torch.device:
         raise UserError(f"{key}={name} is not one of auto, cpu, cuda, cuda:N.")
     if not torch.cuda.is_available():
         raise UserError(
-            f"{key}={name}, but torch {torch.__version__} finds no CUDA GPU. Use {key}=cpu."
+            f"{key}={name}, but torch {torch.__version__} finds no CUDA GPU. Choose cpu."
         )
     index = int(match[1]) if match[1] else torch.cuda.current_device()
     if index >= torch.cuda.device_count():
@@ -36,13 +36,12 @@ def borrowed(device: torch.device, threads: int) -> Iterator[None]:
     gpus = [device] if device.type == "cuda" else []
     torch.set_num_threads(threads)
     try:
-        with torch.random.fork_rng(gpus), torch.cuda.device(device) if gpus else nullcontext():
+        with (
+            torch.random.fork_rng(gpus),
+            torch.cuda.device(device) if gpus else nullcontext(),
+            explaining_a_full_gpu("Try a smaller model, trainer=minibatch or trainer.device=cpu."),
+        ):
             yield
-    except torch.OutOfMemoryError as error:
-        raise UserError(
-            f"{device} ran out of memory ({'. '.join(str(error).split('. ')[1:3])}).\n"
-            "Try a smaller model, trainer=minibatch or trainer.device=cpu."
-        ) from None
     finally:
         torch.set_num_threads(before)
 

@@ -212,7 +212,7 @@ class Trainer:
         return Outcome(course.seed, course.history, kept_epoch, arrays, evaluation, seconds)
 
     def _build(self, job: Job, seed: int) -> Model:
-        """On the CPU, so that a seed starts from the same weights on every device."""
+        """On the CPU, so that what a seed draws here is the same for every device."""
         reseed(self.device, seed, 0)
         return job.build_model(job.split.train)
 
