@@ -18,7 +18,7 @@ test: setup
 test-system: setup
 	$(BIN)/pytest -m system
 
-bench: setup peers
+bench: sparse peers
 	for name in verbs gcn node_models studies node2vec recommend text scale; do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
