@@ -25,7 +25,7 @@ bench: sparse peers
 
 # torch-scatter and torch-sparse have no wheels, and must be compiled against the installed torch.
 sparse: setup
-	$(BIN)/pip install --no-build-isolation --constraint constraints.txt --editable '.[sparse]'
+	$(BIN)/pip install --quiet --no-build-isolation --constraint constraints.txt --editable '.[sparse]'
 
 test-gpu: setup
 	$(BIN)/pytest -k "gpu or triton"
