@@ -12,6 +12,8 @@ import torch
 import embedlab
 from embedlab.cli.main import main
 from embedlab.contracts.texts import Texts
+from embedlab.kernels.entries import RowPicker
+from embedlab.models.text_batches import TextBatches
 from embedlab.runs import files
 from support import build_model, load_dataset, reviews, reviews_file, splits_of
 
@@ -114,6 +116,22 @@ def test_a_table_that_is_too_short_is_never_read_past_its_end(run):
     files.write_arrays(run.folder / files.WEIGHTS, weights)
     with pytest.raises(embedlab.UserError, match="do not fit"):
         embedlab.load(run.folder).predict("c1x2 w3")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("setting", ["table_lr=3", "table_lr=null", "loss=squared"])
+def test_rows_picked_on_the_device_train_as_slices_do(train, device, setting, monkeypatch):
+    settings = BAG, *reviews_file(reviews(classes=3)), f"model.{setting}", "model.batch_size=48"
+    expected, start = train(*settings), TextBatches.__init__
+
+    def as_on_a_gpu(batches, matrix, labels, device):
+        start(batches, matrix, labels, device)
+        batches.pick = RowPicker(matrix, np.ones(len(labels)), device)
+        batches.pick.padded = True
+
+    monkeypatch.setattr(TextBatches, "__init__", as_on_a_gpu)
+    losses = train(*settings, f"trainer.device={device}").history[0]["history"]["val_loss"]
+    assert losses == pytest.approx(expected.history[0]["history"]["val_loss"], rel=1e-3)
 
 
 def test_batches_stop_growing_before_they_cost_accuracy():

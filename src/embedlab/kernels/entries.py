@@ -44,6 +44,10 @@ class Entries:
         offsets = torch.searchsorted(self.rows, torch.arange(self.height + 1, device=dense.device))
         return SparseMatrix(Pattern(offsets, self.columns, len(dense)), self.values) @ dense
 
+    def add_to(self, table: Tensor, changes: Tensor) -> None:
+        """`table += self.T @ changes`."""
+        table.index_add_(0, self.columns, changes.index_select(0, self.rows) * self.values[:, None])
+
     @cached_property
     def sizes(self) -> Tensor:
         """How many entries each row has."""

@@ -12,7 +12,6 @@ from embedlab.kernels.walks import END
 
 _OUTPUTS_A_STEP = 32
 _MOST_PROGRAMS = 2048
-_MANY_PROGRAMS = 512  # enough to fill a GPU with two warps each, which then do more than four
 
 
 def make_windows(walks: Tensor, sampler: Sampler, key: int) -> Windows:
@@ -82,7 +81,6 @@ def learn(
         ROWS=rows,
         COLUMNS=columns,
         STRIP=min(widest, triton.next_power_of_2(vectors.shape[1])),
-        num_warps=2 if programs >= _MANY_PROGRAMS and rows * columns <= 1024 else 4,
     )
     return losses.sum(dtype=torch.float64), (windows.stop - windows.first - 1).sum()
 

@@ -1,7 +1,6 @@
 """A bag of n-gram embeddings under a small head, after Joulin et al. 2016."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -9,32 +8,18 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional
 
-from embedlab.contracts.model import Batches, GradientModel, Step, Tensors
+from embedlab.contracts.model import Batches, GradientModel, Plan, Step, Tensors
 from embedlab.contracts.texts import TrainingTexts
 from embedlab.contracts.values import Count, NonNegative, Positive
 from embedlab.errors import UserError
-from embedlab.kernels.bags import add_to_rows
-from embedlab.kernels.jit import ahead, aligned_zeros
-from embedlab.kernels.transfer import upload
+from embedlab.kernels.jit import aligned_zeros
 from embedlab.limits import require_memory
+from embedlab.models.text_batches import Batch, TextBatches
 from embedlab.models.text_features import Pooling, TextFeatures, TextSettings, Weighted
 
 _FEWEST_STEPS = 100  # an epoch; smaller corpora get smaller batches, unless the size is given
 _MOST_STEPS = 800  # and larger corpora larger ones
 _LARGEST_BATCH = 1024  # a batch's changes to a common word add up, and beyond this they overshoot
-_SHUFFLED = 2**19  # features that are put in order at a time, so that they stay in the cache
-
-
-class Batch(NamedTuple):
-    """The arguments of an `nn.EmbeddingBag` that sums."""
-
-    ids: Tensor
-    offsets: Tensor
-    weights: Tensor
-
-    @classmethod
-    def of(cls, matrix: csr_array, device: torch.device) -> "Batch":
-        return cls(*(upload(a, device) for a in (matrix.indices, matrix.indptr, matrix.data)))
 
 
 class BagClassifier(GradientModel):
@@ -46,6 +31,7 @@ class BagClassifier(GradientModel):
 
     kind = "texts"
     tasks = ("classify",)
+    replayable = True
 
     def __init__(
         self,
@@ -134,49 +120,35 @@ class BagClassifier(GradientModel):
             loss = -outputs.T.log_softmax(0).gather(0, labels[None]).sum()
         return loss / len(labels) if self.reduction == "mean" else loss
 
+    def start(self, plan: Plan) -> None:
+        super().start(plan)
+        self.training_texts = TextBatches(self.matrix, self.labels, self.device)
+
     def batches(self, epoch: int) -> Batches:
-        order = torch.randperm(len(self.labels)).numpy()
-        size = self.batch_size
-        rows_at_once = size * (1 + _SHUFFLED * len(order) // max(self.matrix.nnz * size, 1))
-        starts = range(0, len(order), rows_at_once)
-        pieces = ahead(lambda at: self.matrix[order[at : at + rows_at_once]], starts)
+        size, texts = self.batch_size, len(self.labels)
+        shuffled = enumerate(self.training_texts.shuffled(size))
+        return Batches(((*batch, n * size / texts) for n, batch in shuffled), -(-texts // size))
 
-        def cut() -> Iterator[tuple[Batch, Tensor, float]]:
-            for done, shuffled in zip(starts, pieces, strict=True):
-                rows = order[done : done + rows_at_once]
-                labels = upload(self.labels[rows], self.device)
-                ids, offsets, weights = Batch.of(shuffled, self.device)
-                for start in range(0, len(rows), size):
-                    stop = min(start + size, len(rows))
-                    low, high = shuffled.indptr[[start, stop]].tolist()
-                    batch = Batch(ids[low:high], offsets[start : stop + 1] - low, weights[low:high])
-                    yield batch, labels[start:stop], (done + start) / len(order)
-
-        return Batches(cut(), -(-len(order) // size))
-
-    def step(self, batch: tuple[Batch, Tensor, float], epoch: float) -> Step:
-        bags, labels, done = batch
+    def step(self, batch: tuple[Batch | Tensor, Tensor, float], epoch: float) -> Step:
+        texts, labels, done = batch
         progress = (epoch + done) / self.plan.epochs
-        pooled = self.bag(*bags).requires_grad_()
+        rates = (self.plan.schedule.rate(lr, progress) for lr in (self.lr, self.table_lr or 0.0))
+        return Step(self.plan.run(self._learn_from, texts, labels, *rates), len(labels))
+
+    def _learn_from(
+        self, texts: Batch | Tensor, labels: Tensor, rate: float, table_rate: float
+    ) -> Tensor:
+        bags = self.training_texts.bags(texts)
+        pooled = (bags @ self.bag.weight).requires_grad_()
         loss = self.criterion(self.head(pooled), labels)
         loss.backward()
-        self.update.step(self.plan.schedule.rate(self.lr, progress))
+        self.update.step(rate)
         if self.table_lr is not None:
             assert pooled.grad is not None
             # The rate is for each text, whatever the size of the batch.
-            rate = self.plan.schedule.rate(self.table_lr, progress)
-            self._move_rows(
-                bags, pooled.grad * (-rate * (len(labels) if self.reduction == "mean" else 1))
-            )
-        return Step(loss.detach(), len(labels))
-
-    def _move_rows(self, bags: Batch, changes: Tensor) -> None:
-        table = self.bag.weight.data
-        if table.is_cuda:
-            spread = changes.repeat_interleave(bags.offsets.diff(), 0, output_size=len(bags.ids))
-            table.index_add_(0, bags.ids, spread * bags.weights[:, None])
-        else:
-            add_to_rows(table.numpy(), *(part.numpy() for part in bags), changes.numpy())
+            scale = -table_rate * (len(labels) if self.reduction == "mean" else 1)
+            bags.add_to(self.bag.weight.data, pooled.grad * scale)
+        return loss.detach()
 
     def logits(self, texts: Any = None) -> Tensor:
         if self._cached is None or self._cached[0] is not texts:  # validation asks in each epoch

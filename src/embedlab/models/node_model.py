@@ -68,7 +68,9 @@ class NodeModel(GradientModel):
         )
 
     def batches(self, epoch: int) -> Batches:
-        return self.sampler.batches(self.nodes, True) if self.sampler else super().batches(epoch)
+        if self.sampler is None:
+            return super().batches(epoch)
+        return self.sampler.batches(torch.as_tensor(self.data.nodes), True)
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
