@@ -119,9 +119,15 @@ def test_a_table_that_is_too_short_is_never_read_past_its_end(run):
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-@pytest.mark.parametrize("setting", ["table_lr=3", "table_lr=null", "loss=squared"])
+@pytest.mark.parametrize(
+    "setting", ["table_lr=3", "table_lr=null", "loss=squared model.table_lr=0.1"]
+)
 def test_rows_picked_on_the_device_train_as_slices_do(train, device, setting, monkeypatch):
-    settings = BAG, *reviews_file(reviews(classes=3)), f"model.{setting}", "model.batch_size=48"
+    settings = (
+        BAG,
+        *reviews_file(reviews(classes=3)),
+        *f"model.{setting} model.batch_size=48".split(),
+    )
     expected, start = train(*settings), TextBatches.__init__
 
     def as_on_a_gpu(batches, matrix, labels, device):
