@@ -106,8 +106,7 @@ def walks(share: float, file: Path) -> Timed:
     graph = generated(int(1e6 * share), int(1e7 * share), 0)
     settings = (
         "dataset.inside=0.95",
-        "model.walks_per_node=1",
-        "model.walk_length=40",
+        "model.walks_per_node=2",
         "task.train=0.01",
     )
     return ours(

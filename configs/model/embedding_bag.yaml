@@ -24,7 +24,7 @@ model:
   loss: cross_entropy # or squared
   reduction: mean # or sum, over a batch
   balanced_sample: null # train on this many texts, as many from each class
-  batch_size: null # null: 128, or what gives 100 to 800 steps an epoch, up to 1,024
+  batch_size: null # null: 128, or what gives 100 to 400 steps an epoch, up to 2,048
   lr: 0.001 # of the optimizer
   table_lr: 3.0 # of plain SGD on the table's rows; null: the optimizer has the table too
   weight_decay: 0.0

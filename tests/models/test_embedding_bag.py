@@ -143,7 +143,7 @@ def test_rows_picked_on_the_device_train_as_slices_do(train, device, setting, mo
 def test_batches_stop_growing_before_they_cost_accuracy():
     texts = Texts(["a", "b"] * 10**6, np.tile([0, 1], 10**6), ["x", "y"])
     (split,) = splits_of(texts, "model=embedding_bag")
-    assert build_model(split, "model=embedding_bag").batch_size == 1024
+    assert build_model(split, "model=embedding_bag").batch_size == 2048
 
 
 def test_imdb(real_data, train):

@@ -1,10 +1,18 @@
-"""Weighing the features in bags, and summing or changing their rows of a table."""
+"""Counting and weighing the features in bags, and summing or changing their rows of a table."""
 
 import numpy as np
 
 from embedlab.kernels.jit import helper, kernel
 from embedlab.kernels.ngrams import Bags
 from embedlab.kernels.simd import prefetch
+
+
+@kernel
+def count_features(bags: Bags, chosen: np.ndarray, counts: np.ndarray) -> None:
+    """Over the chosen bags. numpy's `bincount` would first copy them, to a wider type."""
+    for bag in chosen:
+        for place in range(bags.offsets[bag], bags.offsets[bag + 1]):
+            counts[np.uint32(bags.ids[place])] += 1
 
 
 @kernel
@@ -24,7 +32,7 @@ def unit_weights(bags: Bags, weights: np.ndarray, emphasis: np.ndarray, out: np.
 @helper
 def _row(table: np.ndarray, ids: np.ndarray, place: int) -> np.uint32:
     """The row that is due, after asking for one that soon will be."""
-    prefetch(table, np.int64(ids[min(place + 12, len(ids) - 1)]) * table.shape[1])  # type: ignore[call-arg]
+    prefetch(table, np.int64(ids[min(place + 48, len(ids) - 1)]) * table.shape[1])  # type: ignore[call-arg]
     return np.uint32(ids[place])
 
 

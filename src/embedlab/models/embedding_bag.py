@@ -18,8 +18,8 @@ from embedlab.models.text_batches import Batch, TextBatches
 from embedlab.models.text_features import Pooling, TextFeatures, TextSettings, Weighted
 
 _FEWEST_STEPS = 100  # an epoch; smaller corpora get smaller batches, unless the size is given
-_MOST_STEPS = 800  # and larger corpora larger ones
-_LARGEST_BATCH = 1024  # a batch's changes to a common word add up, and beyond this they overshoot
+_MOST_STEPS = 400  # and larger corpora larger ones
+_LARGEST_BATCH = 2048  # a batch's changes to a common word add up, and beyond this they overshoot
 
 
 class BagClassifier(GradientModel):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from embedlab.contracts.results import Arrays
-from embedlab.kernels.bags import unit_weights
+from embedlab.kernels.bags import count_features, unit_weights
 from embedlab.kernels.ngrams import Bags, Grams, Vocabulary
 from embedlab.kernels.tokens import in_pieces
 
@@ -136,16 +136,15 @@ def _log_count_ratios(
 
     With more than two classes, it is the class for which that is largest.
     """
-    from scipy.sparse import csr_array  # which predicting can do without
 
-    matrix = csr_array(
-        (np.ones(len(bags.ids), bool), bags.ids, bags.offsets.astype(np.int32)),
-        shape=(len(labels), max(size, 1)),
-    )
-    everywhere = np.bincount(bags.ids, minlength=size).astype(np.float32)
-    ratios = np.zeros(size, np.float32)
+    def uses(texts: np.ndarray) -> np.ndarray:
+        counts = np.zeros(size, np.int32)
+        count_features(bags, texts, counts)
+        return counts.astype(np.float32)
+
+    everywhere, ratios = uses(np.arange(len(labels))), np.zeros(size, np.float32)
     for label in range(classes if classes > 2 else 1) if size else ():
-        inside = np.bincount(matrix[labels == label].indices, minlength=size).astype(np.float32)
+        inside = uses(np.flatnonzero(labels == label))
         inside, outside = inside + smoothing, everywhere - inside + smoothing
         ratio = np.log(inside / outside * (outside.sum() / inside.sum()))
         ratios = np.maximum(ratios, ratio if classes > 2 else np.abs(ratio))
