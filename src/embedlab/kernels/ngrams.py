@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedlab.kernels.jit import kernel
+from embedlab.kernels.jit import ahead, kernel
 from embedlab.kernels.numbering import ABSENT, Numbering, Sieve
 from embedlab.kernels.tokens import Tokens
 
-_PIECE = 2**16  # tokens at a time, so that their keys stay in the cache
+_PIECE = 2**17  # tokens at a time, so that their keys stay in the cache
 
 
 class Grams(NamedTuple):
@@ -40,14 +40,17 @@ class Grams(NamedTuple):
         np.concatenate(numbers, out=found[0])
         return cls(found, offsets)
 
-    def keys(self, level: int) -> Iterator[tuple[slice, np.ndarray]]:
+    def keys(self, level: int, sieve: Sieve | None = None) -> Iterator[tuple[slice, np.ndarray]]:
         """Places and their keys, a piece at a time. The levels below must be filled."""
-        cuts = self.offsets.searchsorted(np.arange(0, self.offsets[-1], _PIECE))
-        for first, last in pairwise([*cuts, len(self.offsets) - 1]):
-            offsets = self.offsets[first : last + 1]
+
+        def piece(texts: tuple[int, int]) -> tuple[slice, np.ndarray]:
+            offsets = self.offsets[texts[0] : texts[1] + 1]
             keys = np.empty(offsets[-1] - offsets[0], np.int64)
             _extend(self.found[level - 1], self.found[0], offsets, level, keys)
-            yield slice(offsets[0], offsets[-1]), keys
+            return slice(offsets[0], offsets[-1]), sieve.sift(keys) if sieve else keys
+
+        cuts = self.offsets.searchsorted(np.arange(0, self.offsets[-1], _PIECE))
+        return ahead(piece, list(pairwise([*cuts, len(self.offsets) - 1])))
 
 
 class Bags(NamedTuple):
@@ -127,13 +130,13 @@ class Vocabulary:
 
 def _number_level(grams: Grams, level: int, min_count: int) -> Numbering:
     """Fill the level with provisional numbers."""
-    numbering, sieve = Numbering(np.empty(0, np.int64)), Sieve(grams.found.shape[1])
-    for _, keys in grams.keys(level) if min_count > 1 else ():
-        sieve.meet(keys)
-    for places, keys in grams.keys(level):
-        grams.found[level, places] = numbering(
-            sieve.sift(keys) if min_count > 1 else keys, add=True
-        )
+    numbering, sieve = Numbering(np.empty(0, np.int64)), None
+    if min_count > 1:
+        sieve = Sieve(grams.found.shape[1])
+        for _, keys in grams.keys(level):
+            sieve.meet(keys)
+    for places, keys in grams.keys(level, sieve):
+        grams.found[level, places] = numbering(keys, add=True)
     return numbering
 
 

@@ -1,7 +1,8 @@
 """Cutting texts into tokens, in one pass over their bytes."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,7 @@ UNSEEN, SPACE, LETTER, ALONE, PUNCTUATION, APOSTROPHE = range(6)
 # Scripts that are written without spaces. Each character is a token, and n-grams make the words.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
 _CLASSES = np.full(0x110000, UNSEEN, np.uint8)  # by code point; filled in as characters turn up
-_ASCII = set(map(chr, range(128)))
-_CLASSIFIED: set[str] = set()
+_ASCII = bytes(range(128))
 _PIECE = 2**19  # characters
 
 
@@ -47,7 +47,7 @@ def tokenize(texts: Sequence[str], punctuation: bool, most: int | None = None) -
     encoded = [text.encode() if text.isascii() else _normalize(text) for text in texts]
     ends = np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
     content = b" ".join([*encoded, b" " * 8]).lower()  # the spaces let the kernel look ahead
-    _classify(map(ord, _ASCII - _CLASSIFIED))
+    _classify(b"".join([_ASCII, *filterfalse(bytes.isascii, encoded)]).decode())
     # Memory that is never written costs nothing, so there is room for a token at each byte.
     keys = np.empty(len(content), np.int64)
     starts, stops = np.empty((2, len(content)), np.int32 if len(content) < 2**31 else np.int64)
@@ -60,12 +60,12 @@ def tokenize(texts: Sequence[str], punctuation: bool, most: int | None = None) -
 
 def _normalize(text: str) -> bytes:
     text = unicodedata.normalize("NFKC", text.replace("\u00b4", "'")).lower().replace("\u2019", "'")
-    _classify(map(ord, set(text) - _CLASSIFIED))
     return text.encode(errors="replace")
 
 
-def _classify(codes: Iterable[int]) -> None:
-    for code in codes:
+def _classify(text: str) -> None:
+    codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+    for code in set(codes[_CLASSES[codes] == UNSEEN].tolist()):
         character = chr(code)
         category = unicodedata.category(character)
         if character == "'":
@@ -77,7 +77,6 @@ def _classify(codes: Iterable[int]) -> None:
         else:
             kind = PUNCTUATION if category[0] in "PS" else SPACE
         _CLASSES[code] = kind
-        _CLASSIFIED.add(character)
 
 
 @kernel
