@@ -1,7 +1,7 @@
 """Every verb on small and large files, as a whole process, beside its peer. Run `make peers` first.
 
-Ours runs with an empty kernel cache, with a full one, and within a running Python. Both sides
-train for the same epochs, but for the link predictors, which keep their own.
+Ours runs with an empty kernel cache, with a full one, and a second time within one Python. Both
+sides train for the same epochs, but for the link predictors, which keep their own.
 """
 
 import argparse
@@ -77,15 +77,15 @@ def in_python(arguments: list[str]) -> None:
 
 def measure(command: str, peer: str | None, home: Path) -> list[str]:
     """Each way has runs of its own, so that none finds another's results."""
-    cold, warm, inside = (
+    cold, warm, *inside = (
         command.replace("RUN/", f"{home}/{way}/").replace("IN/", f"{home}/").split()
-        for way in "abc"
+        for way in "abcd"
     )
     repeats = 3 if command.startswith(("predict", "similar", "export")) else 1
     times = [
         process("-m", "embedlab", *cold),
         median(partial(process, "-m", "embedlab", *warm), repeats),
-        timed(partial(in_python, inside)),
+        [timed(partial(in_python, arguments)) for arguments in inside][-1],
     ]
     cells = [f"{time.seconds:.2f} s" for time in times]
     if peer is None:
