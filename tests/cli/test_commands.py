@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from embedlab.cli.main import main
 from support import ROOT
 
@@ -61,3 +63,11 @@ embedlab.train("dataset=karate", "trainer.epochs=1")
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stderr == ""
+
+
+def test_a_command_that_used_triton_ends_quietly():
+    pytest.importorskip("triton")
+    code = "import triton.language; from embedlab.cli.main import main; main(['train', '--show'])"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
+    )

@@ -24,12 +24,17 @@ _VERBS = {
 }
 
 
+def _skip_the_last_sweep() -> None:
+    if "triton" not in sys.modules:  # which would print pages about what was not freed
+        gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # Importing torch makes a million lasting objects. Sweeping them again and again, and once more
     # at the end, would take a third of a short command's time.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_sweep)
     verbs = "\n".join(f"  {verb:<11}{summary}" for verb, summary in _VERBS.items())
     parser = argparse.ArgumentParser(
         prog="embedlab",
