@@ -13,6 +13,7 @@ from embedlab.contracts.texts import TrainingTexts
 from embedlab.contracts.values import Count, NonNegative, Positive
 from embedlab.errors import UserError
 from embedlab.kernels.jit import aligned_zeros
+from embedlab.kernels.softmax import log_likelihoods
 from embedlab.limits import require_memory
 from embedlab.models.text_batches import Batch, TextBatches
 from embedlab.models.text_features import Pooling, TextFeatures, TextSettings, Weighted
@@ -104,7 +105,7 @@ class BagClassifier(GradientModel):
             _initialize(layer, head_init)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.head(self.bag(*batch))
+        return self.head(batch @ self.bag.weight)
 
     def criterion(self, outputs: Tensor, labels: Tensor) -> Tensor:
         binary = outputs.shape[1] == 1
@@ -116,8 +117,7 @@ class BagClassifier(GradientModel):
                 outputs[:, 0], labels.float(), reduction="sum"
             )
         else:
-            # With classes along the first axis, the softmax vectorises over texts.
-            loss = -outputs.T.log_softmax(0).gather(0, labels[None]).sum()
+            loss = -log_likelihoods(outputs, labels).sum()
         return loss / len(labels) if self.reduction == "mean" else loss
 
     def start(self, plan: Plan) -> None:

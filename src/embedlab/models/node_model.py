@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -178,9 +178,10 @@ class PropagationModel(NodeModel):
             if nodes is None or self.hops is None:
                 return self._all_features(), whole(self.operator, device)
             reached, adjacency = within_reach(self.operator, nodes.cpu().numpy(), self.hops, device)
-            if isinstance(x := self._all_features(), Tensor):
-                return x.index_select(0, upload(reached, device)), adjacency
-            return self._rows_of_features(reached), adjacency
+            if isinstance(self.features, csr_array):
+                return self._rows_of_features(reached), adjacency
+            x = cast(Tensor, self._all_features())  # sent once, for every set of nodes
+            return x.index_select(0, upload(reached, device)), adjacency
 
         # The entry holds on to its sources, so that nothing else can come to have their ids.
         sources = nodes, self.operator, self.features

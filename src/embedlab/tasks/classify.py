@@ -17,6 +17,7 @@ from embedlab.contracts.results import Evaluation
 from embedlab.contracts.task import Split, Task
 from embedlab.contracts.texts import Texts, TrainingTexts
 from embedlab.errors import UserError
+from embedlab.kernels.softmax import log_likelihoods
 from embedlab.tasks.metrics import add_label_scores, describe_mistakes
 from embedlab.tasks.node_splits import NodeSplitter
 
@@ -61,8 +62,7 @@ class LabelSplit(Split):
         if labels.ndim == 2:
             loss = binary_cross_entropy_with_logits(logits, labels.float()) * logits.shape[1]
             return {"loss": loss + model.penalty()}
-        # With classes along the first axis, the softmax vectorises over rows: 4 times faster.
-        loss = -logits.T.log_softmax(0).gather(0, labels[None]).mean()
+        loss = -log_likelihoods(logits, labels).mean()
         accuracy = (logits.argmax(1) == labels).mean(dtype=torch.float32)
         return {"loss": loss + model.penalty(), "accuracy": accuracy}
 
