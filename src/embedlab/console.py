@@ -1,10 +1,13 @@
 """Notes and progress bars. They go to standard error, so that standard output holds results."""
 
 import logging
+import os
 import re
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -50,6 +53,14 @@ def count(number: int, noun: str) -> str:
 
 def progress_bar(**options: Any) -> Any:
     """A tqdm bar that shows only on a terminal."""
+    disable = None if log.isEnabledFor(logging.INFO) else True
+    return _tqdm_of(os.getpid())(disable=disable, leave=False, **options)
+
+
+@cache
+def _tqdm_of(process: int) -> Any:
+    """Forked workers would share tqdm's own lock, and one that is killed could keep it for ever."""
     from tqdm import tqdm
 
-    return tqdm(disable=None if log.isEnabledFor(logging.INFO) else True, leave=False, **options)
+    tqdm.set_lock(threading.RLock())
+    return tqdm

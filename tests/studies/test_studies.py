@@ -226,3 +226,17 @@ def test_a_saved_config_builds_foreign_classes_only_when_trusted(
     assert main([*command, f"config={config}"]) == 1
     assert "--trust" in "".join(capsys.readouterr())
     assert main([*command, f"config={config}", "--trust"]) == 0
+
+
+def test_a_worker_that_dies_within_a_progress_bar_blocks_no_other():
+    code = """
+import os
+from embedlab.console import progress_bar
+bar = progress_bar(total=1)
+if not os.fork():
+    progress_bar(total=1).get_lock().acquire()
+    os._exit(9)
+os.wait()
+assert bar.get_lock().acquire(timeout=1)
+"""
+    subprocess.run([EMBEDLAB[0], "-c", code], check=True, timeout=30)
