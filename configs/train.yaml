@@ -15,3 +15,8 @@ init: null # a run whose weights to start from
 output_dir: null # null: a new folder under outputs/
 dataset:
   transforms: [] # PyG transforms of a graph, each as {_target_: CLASS, ...}
+  # For task=link on any graph: files of the pairs to hold out, and of non-edges to rank them among.
+  val_pairs: null
+  test_pairs: null
+  val_non_edges: null
+  test_non_edges: null

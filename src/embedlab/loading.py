@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from embedlab.config.files import Config
-from embedlab.config.overrides import PATH_KEYS
+from embedlab.config.overrides import PAIR_FILES, PATH_KEYS
 from embedlab.config.sources import sources
 from embedlab.console import Note, log, recording
 from embedlab.contracts.values import leaves
+from embedlab.errors import UserError
 
 _KEPT = 4
 
@@ -35,16 +36,15 @@ class DataCache:
         key = repr((node, stamps, sources({"dataset": node}, trust, ("dataset",))))
         if key not in self.entries:
             self.entries = dict(list(self.entries.items())[1 - _KEPT :])
-            self.entries[key] = _load(
-                dataset.load if given is None else lambda: dataset.adopt(given)
-            )
+            load = dataset.load if given is None else lambda: dataset.adopt(given)
+            self.entries[key] = _load(load, {k: node[k] for k in PAIR_FILES if node.get(k)})
         else:
             for note in self.entries[key].notes:
                 log.log(*note)
         return self.entries[key]
 
 
-def _load(load: Callable[[], Any]) -> Loaded:
+def _load(load: Callable[[], Any], pair_files: dict[str, str]) -> Loaded:
     from embedlab.contracts.data import Data
 
     started = time.perf_counter()
@@ -53,6 +53,12 @@ def _load(load: Callable[[], Any]) -> Loaded:
             from embedlab.datasets.pyg import from_pyg
 
             data = from_pyg(data, directed=False, origin="The dataset")
+        if pair_files:
+            from embedlab.datasets.pair_tables import with_held_out_pairs
+
+            if data.kind != "graph":
+                raise UserError(f"dataset.{min(pair_files)} applies to a graph, not {data.kind}.")
+            data = with_held_out_pairs(data, pair_files)
     return Loaded(data, data.fingerprint(), time.perf_counter() - started, notes)
 
 

@@ -9,6 +9,7 @@ from embedlab.console import silenced
 from embedlab.errors import UserError
 from embedlab.process import exclusive, private_generators
 from embedlab.runs import files
+from embedlab.runs.link_run import LinkRun, PairScorer
 from embedlab.runs.ratings_run import RatingsRun
 from embedlab.runs.run import Run
 from embedlab.runs.stored_weights import read_weights
@@ -27,7 +28,31 @@ def open_run(folder: str | PathLike[str], trust: bool = False, device: str = "cp
         return TextRun(path, revive, device, _linear_bag)
     if kind == "ratings":
         return RatingsRun(path, revive, device, _network_in_scipy)
+    if files.read_config(path).get("task", {}).get("name") == "link":
+        return LinkRun(path, revive, device, _pair_scorer)
     return Run(path, revive, device)
+
+
+def _pair_scorer(run: Run) -> PairScorer:
+    """Every edge of the data counts as known, held out or not."""
+    import torch
+
+    from embedlab.kernels.neighbourhoods import Neighbourhoods
+    from embedlab.networks.link_decoder import WEIGHTS, LinkDecoder
+
+    weights = {
+        name.removeprefix(WEIGHTS): torch.from_numpy(array)
+        for name, array in run.weights.items()
+        if name.startswith(WEIGHTS)
+    }
+    if not weights:
+        return lambda ends: run.model.pair_scores(torch.from_numpy(ends)).cpu().numpy()
+    vectors = torch.tensor(run.embeddings, device=run.device)
+    graph = Neighbourhoods.of(run.training_data().adjacency)
+    with private_generators():
+        decoder = LinkDecoder(vectors.shape[1]).requires_grad_(False).eval().to(run.device)
+    decoder.load_state_dict(weights)
+    return lambda ends: decoder(vectors, graph, ends).cpu().numpy()
 
 
 def _network_in_scipy(config: dict[str, Any]) -> Any:
@@ -58,6 +83,7 @@ def _revive(trust: bool, run: Run) -> Any:
             model = self_fitting(node, kind, trust)(run.training_data()).requires_grad_(False)
             restore = model.restore
         else:
+            from embedlab.networks.link_decoder import WEIGHTS
             from embedlab.networks.model import NODE_VECTORS
 
             if "sizes" not in run.details:
@@ -67,7 +93,7 @@ def _revive(trust: bool, run: Run) -> Any:
                 )
             model = recipe_of(node, kind, trust).build(run.details["sizes"])
             restore = model.load_state_dict
-            weights.pop(NODE_VECTORS, None)
+            weights = {k: w for k, w in weights.items() if not k.startswith((NODE_VECTORS, WEIGHTS))}
         try:
             restore(weights)
         except (RuntimeError, KeyError) as error:

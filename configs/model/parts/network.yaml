@@ -8,3 +8,4 @@ model:
   feature_scaling: auto # auto: each column by its kind; or rows, columns, none
   edge_scaling: mean # divide edge weights by their geometric mean, to cancel their unit; or none
   node_vectors: auto # without features, the size of a learned x; null: an identity matrix
+  link_decoder: null # on task=link; null: dot products; ncn: an MLP that sees common neighbours

@@ -1,7 +1,8 @@
 """Ask a run about nodes, users or texts:
 
 embedlab predict RUN 1358 42                   each node's class; with no name, every node's
-embedlab predict RUN 42 --top 10               a user's best unseen items
+embedlab predict RUN 42 --top 10               a user's best unseen items, or a node's missing links
+embedlab predict RUN --pairs pairs.csv         the scores of given pairs
 embedlab predict RUN 42 --items "Heat (1995)"  the scores of given items
 embedlab predict RUN --liked "Heat (1995)"     items for a new user
 embedlab predict RUN "a fine film" --explain   a text's class
@@ -26,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", help="of that file; default: detected from its start")
     parser.add_argument("--items", nargs="+", metavar="ITEM", help="score these titles or ids")
     parser.add_argument("--liked", nargs="+", metavar="ITEM", help="what a new user likes")
-    parser.add_argument("--pairs", type=Path, help="score a table of users and items")
+    parser.add_argument("--pairs", type=Path, help="score a table of two nodes, or a user and an item")
     parser.add_argument("--explain", action="store_true", help="show a text's weightiest n-grams")
     parser.add_argument("--device", default="cpu", help="cpu (default), auto, cuda or cuda:N")
     parser.add_argument("--trust", action="store_true", help="build a model from any package")
@@ -41,10 +42,16 @@ def run(options: argparse.Namespace) -> None:
     }
     kind = result.record["kind"]
     if foreign := extras.keys() - inspect.signature(result.predictions).parameters.keys():
-        raise UserError(f"--{min(foreign)} does not apply to a run on {kind} data.")
+        task = result.config["task"]["name"]
+        raise UserError(f"--{min(foreign)} does not apply to a run of task={task} on {kind} data.")
     if options.column and not options.file:
         raise UserError("--column goes with --file.")
-    if options.pairs:
+    if options.pairs and kind == "graph":
+        from embedlab.datasets.pair_tables import read_node_pairs
+
+        names, ends, _ = read_node_pairs(options.pairs, result.has, options.encoding)
+        extras["pairs"] = ((names[u], names[v]) for u, v in ends.reshape(-1, 2).tolist())
+    elif options.pairs:
         from embedlab.datasets.query_files import read_pairs
 
         extras["pairs"] = read_pairs(options.pairs, options.encoding)

@@ -70,7 +70,7 @@ def takes(node: Config, key: str, trust: bool) -> bool:
 
 def recipe_of(node: Config, network: Any, trust: bool) -> Recipe:
     training = {
-        key: checked(node.get(key, "???"), hint, f"model.{key}")
+        key: checked(({"link_decoder": None} | node).get(key, "???"), hint, f"model.{key}")
         for key, hint in inspect.get_annotations(Training).items()
     }
     not_passed = {*HYDRA_KEYS, *training} - inspect.signature(network).parameters.keys()

@@ -15,13 +15,14 @@ GROUPS = ("model", "dataset", "task", "trainer", "optimizer", "scheduler", "logg
 
 # These are taken as typed. Hydra's grammar would trip on spaces, commas, brackets and accents.
 _FILES = ("path", "labels", "features", "items", "test", "test_labels")
-PATH_KEYS = ("output_dir", "init", *(f"dataset.{name}" for name in _FILES))
+PAIR_FILES = ("val_pairs", "test_pairs", "val_non_edges", "test_non_edges")  # of any dataset
+PATH_KEYS = ("output_dir", "init", *(f"dataset.{name}" for name in (*_FILES, *PAIR_FILES)))
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 _TEXT_KEY = re.compile(r"dataset\.(columns\.\w+|(\w+\.)?(delimiter|decimal))")
 # A network has these keys even if its own YAML file does not list them.
 TRAINING_KEYS = (
     *("model.lr", "model.weight_decay", "model.conv_decay", "model.decay_first_layer_only"),
-    *("model.feature_scaling", "model.edge_scaling", "model.node_vectors"),
+    *("model.feature_scaling", "model.edge_scaling", "model.node_vectors", "model.link_decoder"),
 )
 
 

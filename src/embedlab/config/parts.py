@@ -19,9 +19,10 @@ from embedlab.config.compose import compose
 from embedlab.config.files import Config, choices, read_named
 from embedlab.config.imports import find
 from embedlab.config.networks import is_self_fitting, model_class, recipe_of
+from embedlab.config.overrides import PAIR_FILES
 from embedlab.contracts.data import Dataset
 from embedlab.contracts.model import GradientModel, Model
-from embedlab.contracts.task import NetworkSplit, Split, Task
+from embedlab.contracts.task import NetworkSplit, PairSplit, Split, Task
 from embedlab.contracts.values import NonNegative
 from embedlab.errors import UserError
 from embedlab.trainer.optimization import SchedulerSettings
@@ -52,6 +53,8 @@ class Parts:
             raise self._unsuitable(self.model.tasks)
         if self.task.name == "link":
             _require_no_early_transform(config["dataset"])
+        elif given := [key for key in PAIR_FILES if config["dataset"].get(key)]:
+            raise UserError(f"dataset.{given[0]} applies to task=link.")
 
         self.optimizer = _optional(config, "optimizer", torch.optim.Optimizer, trust)
         needs_optimizer = self.is_network or issubclass(self.model, GradientModel)
@@ -70,9 +73,14 @@ class Parts:
             return partial(self._build_model, split.train)
         if not isinstance(split, NetworkSplit):
             raise self._unsuitable(("classify", "link"))
+        from embedlab.networks.link_model import LinkModel
         from embedlab.networks.model import NetworkModel
 
-        return partial(NetworkModel, split, self.recipe, accelerate)
+        if not self.recipe.training.link_decoder:
+            return partial(NetworkModel, split, self.recipe, accelerate)
+        if not isinstance(split, PairSplit):
+            raise UserError("model.link_decoder applies to task=link.")
+        return partial(LinkModel, split, self.recipe, accelerate)
 
     def require_kind(self, kind: str | None) -> None:
         if kind not in (None, own := kind_of(self.model)):
@@ -97,7 +105,7 @@ def dataset_of(config: Config, trust: bool) -> Dataset:
     node = config.get("dataset")
     if not isinstance(node, dict) or not isinstance(node.get("_target_"), str):
         raise UserError("dataset needs a _target_ that names its class.")
-    node = {key: value for key, value in node.items() if key != "transforms"}
+    node = {key: value for key, value in node.items() if key not in ("transforms", *PAIR_FILES)}
     target = find(node["_target_"], "dataset._target_", trust)
     if not trust or (isinstance(target, type) and issubclass(target, Dataset)):
         return constructor(node, "dataset", Dataset, trust)()

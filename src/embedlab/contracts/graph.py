@@ -35,8 +35,10 @@ class Graph(LabelledData):
 
     `adjacency[source, target]` is a positive float32 weight, symmetric unless `directed`.
     `pairs` has a row of source, target and 1 or 0 for each pair that the data holds out, under
-    "val" and "test". `attributes` is a PyG `Data` with whatever else a network may ask for. If
-    some of that belongs to edges, it has its own `edge_index`, in which edges may repeat.
+    "val" and "test". Under "test_non_edges", say, it may have [edges, K, 2] non-edges: K for each.
+
+    `attributes` is a PyG `Data` with whatever else a network may ask for. If some of that belongs
+    to edges, it has its own `edge_index`, in which edges may repeat.
     """
 
     kind = "graph"

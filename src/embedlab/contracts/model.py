@@ -89,6 +89,9 @@ class Model(nn.Module, ABC):
     can_stack = can_autocast = False
     """Whether it is worth trying its seeds as one stack, and whether it can compute in bfloat16."""
 
+    scores_pairs = False
+    """Whether it has `pair_scores`. If not, `task=link` scores pairs of its `embeddings`."""
+
     footprint: int | None = None
     """About how many numbers a step touches, if known. Small models train seeds side by side."""
 
@@ -122,6 +125,10 @@ class Model(nn.Module, ABC):
 
     def logits(self, inputs: Any = None, /) -> Tensor:
         """[inputs, classes] scores of a list of texts, a tensor of nodes, or all nodes."""
+        raise NotImplementedError
+
+    def pair_scores(self, ends: Tensor, /) -> Tensor:
+        """For each row of [pairs, 2] nodes, a score that is higher for a likelier link."""
         raise NotImplementedError
 
     def factors(self, history: csr_array) -> Factors:

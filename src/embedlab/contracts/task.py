@@ -30,6 +30,10 @@ class Split(ABC):
     monitor = "loss"
     """The score of `validate` that `trainer.monitor=auto` follows."""
 
+    def monitor_for(self, model: Model) -> str:
+        """`monitor`, unless that depends on the model."""
+        return self.monitor
+
     def validate(self, model: Model, device: torch.device, monitor: str) -> Tensors:
         """Scalar validation scores that are cheap enough for every epoch, and `monitor`.
 
@@ -79,6 +83,17 @@ class NetworkSplit(Split):
 
     @abstractmethod
     def loss(self, output: Tensor, target: Any) -> Tensor: ...
+
+
+class PairSplit(NetworkSplit):
+    """A split that can also train a network to score pairs of nodes."""
+
+    @abstractmethod
+    def pair_batches(self) -> Batches:
+        """One epoch. A batch is two arrays: [pairs, 2] nodes, and which of the pairs are edges."""
+
+    @abstractmethod
+    def pair_loss(self, scores: Tensor, is_edge: Tensor) -> Tensor: ...
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,8 @@ __getattr__ = exports(
     {
         "Edges": "edges",
         "Generated": "generated",
+        "HeartCiteseer": "heart",
+        "Heterophilous": "node_benchmarks",
         "Imdb": "imdb",
         "InMemory": "pyg",
         "Karate": "builtin",
@@ -19,6 +21,7 @@ __getattr__ = exports(
         "Published": "published",
         "PygDataset": "pyg",
         "Seealsology": "seealsology",
+        "Shchur": "node_benchmarks",
         "SouthernWomen": "builtin",
     },
 )

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -81,13 +81,15 @@ def graph_from_arrays(
     return graph
 
 
-def read_npz(path: Path) -> dict[str, Any]:
+def read_npz(path: Path, only: Collection[str] = ()) -> dict[str, Any]:
     """The file's arrays, with each set of `NAME_data`, `_indices` and `_indptr` as one matrix."""
     arrays: dict[str, Any] = {}
     with open_zip(path) as archive:
         try:
             for member in archive.namelist():
                 key = member.removesuffix(".npy")
+                if only and key not in only:
+                    continue
                 with archive.open(member) as file:
                     try:
                         arrays[key] = np.lib.format.read_array(file, allow_pickle=False)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import platformdirs
 
 from embedlab import atomic
-from embedlab.console import log
+from embedlab.console import log, silenced
 from embedlab.errors import UserError
 
 TIMEOUT_SECONDS = 30
@@ -36,6 +36,19 @@ def has_digest(digest: str, algorithm: str = "sha256") -> Check:
     def check(path: Path) -> bool:
         with path.open("rb") as file:
             return hashlib.file_digest(file, algorithm).hexdigest() == digest
+
+    return check
+
+
+def readable_with(count: Callable[[Path], object], expected: object) -> Check:
+    """For files whose publishers give no hash that we could confirm."""
+
+    def check(path: Path) -> bool:
+        try:
+            with silenced():
+                return count(path) == expected
+        except UserError:
+            return False
 
     return check
 
@@ -112,12 +125,16 @@ class Remote:
         raise OSError("\n  ".join(["no address gave it.", *problems]))
 
 
+def github_url(repository: str, commit: str, path: str) -> str:
+    return f"https://raw.githubusercontent.com/{repository}/{commit}/{path}"
+
+
 def on_github(name: str, repository: str, commit: str, path: str) -> Remote:
     """A file that `files.sha256` lists. jsDelivr mirrors GitHub's files of up to 20 MB."""
     has_hash = published(name)
     return Remote(
         name,
-        f"https://raw.githubusercontent.com/{repository}/{commit}/{path}",
+        github_url(repository, commit, path),
         has_hash,
         Mirror(f"https://cdn.jsdelivr.net/gh/{repository}@{commit}/{path}", has_hash),
     )

@@ -98,7 +98,7 @@ def table_of_array(
     given: Path | np.ndarray, name: str, ids: KnownIds, order: list[str] | None
 ) -> Table:
     """A row a node: in `order` if the graph's file has one, and otherwise row i for node i."""
-    array, name = (_read_npy(given), given.name) if isinstance(given, Path) else (given, name)
+    array, name = (read_npy(given), given.name) if isinstance(given, Path) else (given, name)
     if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "biufU":
         raise UserError(
             f"{name} must hold numbers, a row a node, not {array.dtype} of shape {array.shape}."
@@ -111,7 +111,7 @@ def table_of_array(
     return table_from_array(array.astype(native, copy=False), pa.array(order), name)
 
 
-def _read_npy(path: Path) -> np.ndarray:
+def read_npy(path: Path) -> np.ndarray:
     require_file(path)
     try:
         return np.lib.format.open_memmap(path, "r")

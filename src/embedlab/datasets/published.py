@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from embedlab.console import silenced
 from embedlab.contracts.data import Dataset
 from embedlab.contracts.graph import Graph
 from embedlab.datasets.arrays import graph_from_arrays, read_mat
-from embedlab.datasets.download import Check, Remote, on_github, published_digest
+from embedlab.datasets.download import Check, Remote, on_github, published_digest, readable_with
 from embedlab.datasets.text_files import read_bytes
 from embedlab.errors import UserError
 
@@ -31,17 +30,11 @@ def _read_edges(path: Path) -> Graph:
 
 
 def _counts(nodes: int, edges: int, classes: int) -> Check:
-    """For files whose publishers give no hash that we could confirm."""
+    def count(path: Path) -> tuple[int, int, int]:
+        graph = _read_mat(path)
+        return len(graph.names), graph.edges, len(graph.classes)
 
-    def check(path: Path) -> bool:
-        try:
-            with silenced():
-                graph = _read_mat(path)
-        except UserError:
-            return False
-        return (len(graph.names), graph.edges, len(graph.classes)) == (nodes, edges, classes)
-
-    return check
+    return readable_with(count, (nodes, edges, classes))
 
 
 def _is_facebook(path: Path) -> bool:

@@ -64,12 +64,17 @@ def _pairs_key(key: str) -> re.Match[str] | None:
 
 def _held_out_pairs(data: Any, size: int, origin: str) -> Arrays:
     found: dict[str, list[np.ndarray]] = {}
+    own_non_edges = {}
     for key in sorted(data.keys()):
         if (match := _pairs_key(key)) is None or match[1] == "train":
             continue
         ends = tensor_to_array(data[key])
-        if ends.ndim != 2 or len(ends) != 2 or ((ends < 0) | (ends >= size)).any():
+        is_for_each_edge = ends.ndim == 3 and match[2] == "neg"
+        if (ends.ndim != 2 and not is_for_each_edge) or len(ends) != 2 or ((ends < 0) | (ends >= size)).any():
             raise UserError(f"{origin}: {key} must be [2, pairs] of nodes from 0 to {size - 1:,}.")
+        if is_for_each_edge:
+            own_non_edges[match[1] or "test"] = np.moveaxis(ends, 0, -1)
+            continue
         labels = np.full(ends.shape[1], match[2] != "neg")
         if not match[2] and (name := key.removesuffix("_index")) in data:
             labels = tensor_to_array(data[name]).ravel() > 0
@@ -79,7 +84,12 @@ def _held_out_pairs(data: Any, size: int, origin: str) -> Arrays:
             np.vstack([ends, labels]).T.astype(np.int64)
         )
     pairs = {part: np.concatenate(found[part]) for part in sorted(found)}
-    return {part: rows for part, rows in pairs.items() if len(rows)}
+    pairs = {part: rows for part, rows in pairs.items() if len(rows)}
+    for part, non_edges in own_non_edges.items():
+        from embedlab.datasets.pair_tables import with_non_edges
+
+        pairs = with_non_edges({part: np.empty((0, 3), int)} | pairs, part, non_edges, origin)
+    return pairs
 
 
 def _attributes(data: Any, taken: set[str], size: int, directed: bool) -> Any:

@@ -72,6 +72,27 @@ class GraphInputs:
         is_sample: bool,
     ) -> Data:
         """The given nodes and edges. `edge_index` numbers the nodes by their place in `nodes`."""
+        data, matrix = self._structure_of(nodes, edges, edge_index), None
+        if self.matrices:
+            matrix = _renormalized(data) if is_sample else self._renormalized[nodes][:, nodes]
+        return self._on(
+            device, data, None if self.features is None else self.features[nodes], matrix
+        )
+
+    def with_edges(self, edges: np.ndarray, device: torch.device) -> Data:
+        """Every node, and only these edges."""
+        edge_index = self.structure.edge_index.numpy()[:, edges]
+        data = self._structure_of(np.arange(self.graph.size), edges, edge_index)
+        for name in MATRICES.keys() & self.structure.keys():  # as ToSparseTensor makes it
+            weights = data.get("edge_weight", torch.ones(len(edges)))
+            matrix = torch.sparse_coo_tensor(data.edge_index.flip(0), weights, data[name].shape)
+            data[name] = matrix.coalesce().to_sparse(layout=MATRICES[name])
+        data = self._on(device, data, None, _renormalized(data) if self.matrices else None)
+        if self.features is not None:
+            data.x = self.whole(device).x
+        return data
+
+    def _structure_of(self, nodes: np.ndarray, edges: np.ndarray, edge_index: np.ndarray) -> Data:
         whole, data = self.structure, Data(num_nodes=len(nodes))
         for name, value in whole:
             if name in self._picked_by:
@@ -80,16 +101,7 @@ class GraphInputs:
             if name != "num_nodes":
                 data[name] = value
         data.edge_index = torch.from_numpy(edge_index)
-        matrix = None
-        if self.matrices and is_sample:
-            weights = data.get("edge_weight", torch.ones(len(edges))).numpy()
-            sample = csr_array((weights, tuple(edge_index)), (len(nodes), len(nodes)))
-            matrix = normalized_adjacency(sample, self_loops=True)
-        elif self.matrices:
-            matrix = self._renormalized[nodes][:, nodes]
-        return self._on(
-            device, data, None if self.features is None else self.features[nodes], matrix
-        )
+        return data
 
     @cached_property
     def _picked_by(self) -> dict[str, str]:
@@ -110,6 +122,12 @@ class GraphInputs:
         if features is not None:
             data.x = feature_tensor(features, device, self.keep_sparse)
         return data
+
+
+def _renormalized(data: Data) -> csr_array:
+    weights = data.get("edge_weight", torch.ones(data.num_edges)).numpy()
+    matrix = csr_array((weights, tuple(data.edge_index.numpy())), (data.num_nodes,) * 2)
+    return normalized_adjacency(matrix, self_loops=True)
 
 
 def _select(value: object, picks: Tensor, axis: int) -> object:

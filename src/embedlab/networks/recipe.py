@@ -44,6 +44,7 @@ class Training(Struct, frozen=True, forbid_unknown_fields=True):
     feature_scaling: Scaling
     edge_scaling: Literal["mean", "none"]
     node_vectors: Count | Literal["auto"] | None
+    link_decoder: Literal["ncn"] | None
 
 
 @contextmanager

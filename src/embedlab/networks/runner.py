@@ -53,7 +53,7 @@ class Runner(nn.Module):
         """With lazy sizes filled in, and its own dropout masks."""
         runner = cls(recipe, split, accelerate)
         if any(map(nn.parameter.is_lazy, (*runner.parameters(), *runner.buffers()))):
-            runner._fill_lazy_sizes()
+            runner.try_on_cpu()
         runner.masks.draw_key()
         return runner
 
@@ -100,14 +100,16 @@ class Runner(nn.Module):
             f"each node and out_channels columns: {[nodes, self.sizes['out_channels']]}."
         )
 
-    def _fill_lazy_sizes(self) -> None:
+    def try_on_cpu(self) -> Tensor:
+        """The output before training. It fills in any lazy sizes."""
         with torch.no_grad():
-            self.eval()(self.inputs.whole(torch.device("cpu")))
+            output, _ = self.eval()(self.inputs.whole(torch.device("cpu")))
         self.train()
         # A layer with cached=True would go on using this graph, which is on the CPU.
         for layer in self.network.modules():
             for name in vars(layer).keys() & {"_cached_edge_index", "_cached_adj_t", "_cached_x"}:
                 setattr(layer, name, None)
+        return output
 
 
 def _without_log_softmax(vectors: Tensor) -> Tensor:

@@ -114,6 +114,9 @@ class Run:
     def classes(self) -> list[str]:
         return self._names["classes"]
 
+    def has(self, name: str) -> bool:
+        return name in self._rows
+
     @cached_property
     def embeddings(self) -> np.ndarray | None:
         return self.output("embeddings")
@@ -211,7 +214,10 @@ class Run:
     def _probabilities(self) -> np.ndarray:
         probabilities = self.output("probabilities")
         if probabilities is None:
-            raise UserError("This run has no classes to predict: it was trained without labels.")
+            raise UserError(
+                "This run has no classes to predict: it was trained without labels. "
+                "To predict links, train with task=link."
+            )
         return probabilities
 
     @cached_property

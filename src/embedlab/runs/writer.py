@@ -219,7 +219,8 @@ def _pooled(baselines: Sequence[Baseline]) -> dict[str, Any] | None:
     if not baselines:
         return None
     test = summarize(baseline.test for baseline in baselines)
-    return {"name": baselines[0].name, "test": test, "examples": baselines[0].examples}
+    name = " or ".join(dict.fromkeys(baseline.name for baseline in baselines))
+    return {"name": name, "test": test, "examples": baselines[0].examples}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """`reproduce`: a paper's table, with our figure beside each published one."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -111,7 +111,7 @@ class Reproduction:
         rows: dict[str, list[Cell]] = {}
         for cell in self.cells:
             rows.setdefault(cell.row, []).append(cell)
-        lines = [["", *self.table.columns, "runs"]]
+        lines = [["", *dict.fromkeys(cell.column for cell in self.cells), "runs"]]
         for name, cells in rows.items():
             texts = []
             for cell in cells:
@@ -152,7 +152,7 @@ class Reproduction:
 
 def reproduce(overrides: Sequence[str]) -> Reproduction:
     started = time.perf_counter()
-    own, given = take(overrides, "table", "rows")
+    own, given = take(overrides, "table", "rows", "columns")
     overrides, folders = job_overrides(given), own_folders(given)
     if "table" not in own:
         there = ", ".join(choices("table", folders))
@@ -162,12 +162,8 @@ def reproduce(overrides: Sequence[str]) -> Reproduction:
     if sweeper_params(given, []):
         raise UserError("hydra.sweeper.params applies to train -m and tune.")
     study = Study.from_overrides("table", given, about_files)
-    wanted = own["rows"].split(",") if "rows" in own else [""]
-    cells = [c for c in _cells(table, overrides) if any(map(c.row.startswith, wanted))]
-    if not cells:
-        raise UserError(
-            f"No row starts with rows={own['rows']}. There are: {'; '.join(table.rows)}."
-        )
+    rows, columns = _picked(table.rows, "rows", own), _picked(table.columns, "columns", own)
+    cells = [c for c in _cells(table, overrides) if c.row in rows and c.column in columns]
 
     trained = [c for c in cells if c.overrides is not None and c.metric not in _STATISTICS]
     is_timed = any(cell.metric == "seconds_per_epoch" for cell in trained)
@@ -190,6 +186,13 @@ def reproduce(overrides: Sequence[str]) -> Reproduction:
     study.save(**about, cells=list(map(asdict, cells)), grid=result.grid(), notes=result.notes())
     result.write()
     return result
+
+
+def _picked(names: Collection[str], key: str, given: dict[str, str]) -> list[str]:
+    starts = tuple(given.get(key, "").split(","))
+    if picked := [name for name in names if name.startswith(starts)]:
+        return picked
+    raise UserError(f"No {key[:-1]} starts with {key}={given[key]}. There are: {'; '.join(names)}.")
 
 
 def _print_alike(cells: list[Cell]) -> None:

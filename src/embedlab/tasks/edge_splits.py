@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from torch import Tensor
 
-from embedlab.console import log
+from embedlab.console import count, log
 from embedlab.contracts.graph import Graph, TrainingGraph
 from embedlab.errors import UserError
 from embedlab.tasks.splits import nth_unused
@@ -25,9 +25,10 @@ _NO_PAIRS = np.empty(0, np.int64)
 class Pairs(NamedTuple):
     ends: Tensor  # [pairs, 2]
     is_edge: Tensor
+    has_own_non_edges: bool = False  # each edge has as many, and they lie in the edges' order
 
     def to(self, device: torch.device) -> "Pairs":
-        return Pairs(self.ends.to(device), self.is_edge.to(device))
+        return self._replace(ends=self.ends.to(device), is_edge=self.is_edge.to(device))
 
 
 class HeldOutEdges(NamedTuple):
@@ -55,17 +56,29 @@ class Holdout:
 
     def given(self, val: float | None) -> HeldOutEdges:
         """The data's own pairs. With `val`, validation edges are drawn from the rest."""
-        edges, non_edges = [], []
+        edges, non_edges, has_own = [], [], []
         for part in ("val", "test"):
             sources, targets, is_edge = self.graph.pairs.get(part, np.empty((0, 3), int)).T
             pairs = self._number(sources, targets)
             edges.append(pairs[is_edge > 0])
-            non_edges.append(pairs[is_edge == 0])
+            own = self.graph.pairs.get(f"{part}_non_edges")
+            has_own.append(own is not None)
+            non_edges.append(
+                pairs[is_edge == 0] if own is None else self._number(*own.reshape(-1, 2).T)
+            )
+            if len(pairs) and not len(edges[-1]):
+                raise UserError(f"The data's {part} pairs have no edge among them.")
         if val is not None:
             self.edges = np.union1d(self.edges, edges[0])
             edges[0] = self._draw(np.setdiff1d(self.edges, edges[1]), val)
-            non_edges[0] = _NO_PAIRS
-        return self._complete(edges, non_edges)
+            non_edges[0], has_own[0] = _NO_PAIRS, False
+        elif shared := len(np.intersect1d(*edges)):
+            log.warning(f"{count(shared, 'test edge')} are validation edges too")
+        held = self._complete(edges, non_edges)
+        return held._replace(
+            val=held.val._replace(has_own_non_edges=has_own[0]),
+            test=held.test._replace(has_own_non_edges=has_own[1]),
+        )
 
     def _draw(self, edges: np.ndarray, share: float) -> np.ndarray:
         spare = edges

@@ -1,7 +1,9 @@
-"""Link prediction on one graph: a model gives each node a vector, and pairs of them are scored."""
+"""Link prediction on one graph. A model scores pairs of nodes, or gives each node a vector."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding
@@ -10,36 +12,42 @@ from embedlab.contracts.data import digest
 from embedlab.contracts.metric import ERROR, FRACTION, Metric
 from embedlab.contracts.model import Batches, Model, Tensors
 from embedlab.contracts.results import Baseline, Evaluation
-from embedlab.contracts.task import Loader, NetworkSplit
+from embedlab.contracts.task import Loader, PairSplit
+from embedlab.kernels.neighbourhoods import Neighbourhoods
 from embedlab.tasks.edge_splits import HeldOutEdges, Pairs
-from embedlab.tasks.metrics import append, auc, compute, fraction
+from embedlab.tasks.link_metrics import RANKING, link_metrics
+from embedlab.tasks.metrics import append, auc, compute
+from embedlab.tasks.pair_classifiers import OPERATORS, PairClassifier, dot, in_chunks
 from embedlab.tasks.probe import embeddings_of
 
-Scorer = Callable[[Tensor, Tensor], Tensor]
-
-# Grover and Leskovec 2016's ways to combine two vectors, by the name of the score that each gives.
-OPERATORS: dict[str, Scorer] = {
-    "auc": lambda u, v: u * v,  # Hadamard
-    "auc_average": lambda u, v: (u + v) / 2,
-    "auc_l1": lambda u, v: (u - v).abs(),
-    "auc_l2": lambda u, v: (u - v).square(),
+_MOST_EDGES = 2**14  # in one step of a network
+_STEPS = 5  # in an epoch of a network that scores pairs
+_BASELINES = {
+    "common_neighbours": "common neighbours",
+    "adamic_adar": "Adamic-Adar",
+    "resource_allocation": "resource allocation",
+    "degree_product": "the product of degrees",
 }
-_MOST_EDGES = 2**14  # a network's epoch samples this many
-_CHUNK = 2**14
 
 
-class EdgeSplit(NetworkSplit):
-    monitor = "dot_auc"
+class EdgeSplit(PairSplit):
     out_channels = None
 
-    def __init__(self, edges: HeldOutEdges, metrics: dict[str, Metric]) -> None:
+    def __init__(self, edges: HeldOutEdges, metrics: dict[str, Metric], main: str) -> None:
         self.train, self.fit, self.val, self.test = edges
         self.links = self.train.adjacency  # a transform may change `train`, but not the targets
-        self.metrics = metrics
+        self.own_metrics = metrics
+        self.leading = "mrr" if self.val.has_own_non_edges or self.test.has_own_non_edges else "auc"
+        self.main = main if main in (*RANKING, "auc", *metrics) else self.leading
         self.fingerprint = digest(part.ends[part.is_edge].numpy() for part in (self.val, self.test))
-        self.styles = dict.fromkeys(OPERATORS, FRACTION) | {"dot_auc": FRACTION, "loss": ERROR}
-        self.styles |= {name: metric.style for name, metric in metrics.items()}
+        self.styles = dict.fromkeys((self.leading, *RANKING, *OPERATORS, "dot_auc"), FRACTION)
+        self.styles |= {"loss": ERROR} | {name: metric.style for name, metric in metrics.items()}
         self._edges: dict[torch.device, Tensor] = {}
+
+    def monitor_for(self, model: Model) -> str:
+        if self.main in RANKING:
+            return self.main
+        return "auc" if model.scores_pairs else "dot_auc"
 
     def batches(self, loader: Loader, device: torch.device) -> Batches:
         if device not in self._edges:
@@ -53,60 +61,88 @@ class EdgeSplit(NetworkSplit):
         if edges.shape[1] > _MOST_EDGES:
             edges = edges[:, torch.randint(edges.shape[1], (_MOST_EDGES,), device=edges.device)]
         pairs = torch.cat([edges, torch.randint_like(edges, len(output))], dim=1)
-        scores = _dot(embedding(pairs[0], output), embedding(pairs[1], output))
+        scores = dot(embedding(pairs[0], output), embedding(pairs[1], output))
         is_edge = torch.arange(len(scores), device=scores.device) < edges.shape[1]
+        return self.pair_loss(scores, is_edge)
+
+    def pair_batches(self) -> Batches:
+        edges, size = self._distinct_edges, self.links.shape[0]
+        steps = min(_STEPS, len(edges))
+
+        def draw() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            for rows in torch.randperm(len(edges))[: steps * _MOST_EDGES].tensor_split(steps):
+                first = torch.randint(size, rows.shape)
+                second = (first + torch.randint(1, size, rows.shape)) % size
+                ends = torch.cat([edges[rows], torch.stack([first, second], 1)])
+                yield ends.numpy(), np.arange(len(ends)) < len(rows)
+
+        return Batches(draw(), steps)
+
+    def pair_loss(self, scores: Tensor, is_edge: Tensor) -> Tensor:
         return binary_cross_entropy_with_logits(scores, is_edge.float())
 
     def discard_test(self) -> None:
         self.test = Pairs(self.test.ends[:0], self.test.is_edge[:0])
 
     def validate(self, model: Model, device: torch.device, monitor: str) -> Tensors:
-        """By the plain dot product, which needs no classifier."""
+        """Vectors are scored by the plain dot product, which needs no classifier."""
         if not len(self.val.ends):
             return {}
-        ends, is_edge = self.val = self.val.to(device)
-        scores = _score(embeddings_of(model), ends, _dot)
-        loss = binary_cross_entropy_with_logits(scores, is_edge.float())
-        own = compute(self.metrics, scores, is_edge, only=[monitor])
-        return {"loss": loss, "dot_auc": auc(scores, is_edge)} | own
+        pairs = self.val = self.val.to(device)
+        if model.scores_pairs:
+            scores, name = model.pair_scores(pairs.ends), "auc"
+        else:
+            scores, name = in_chunks(dot, embeddings_of(model), pairs.ends), "dot_auc"
+        followed = {} if monitor == "auc" else self._measure(scores, pairs, [monitor])
+        loss = self.pair_loss(scores, pairs.is_edge)
+        return {"loss": loss, name: auc(scores, pairs.is_edge)} | followed
 
     def evaluate(self, model: Model) -> Evaluation:
-        evaluation, vectors = Evaluation({}, {}), embeddings_of(model).cpu()
+        evaluation, cpu = Evaluation({}, {}), torch.device("cpu")
         parts = (evaluation.val, self.val), (evaluation.test, self.test)
-        held = [(series, pairs.to(vectors.device)) for series, pairs in parts if len(pairs.ends)]
-        for name, operator in OPERATORS.items() if held else ():
-            classifier = _fit_classifier(vectors, self.fit, operator)
-            for series, (ends, is_edge) in held:
-                append(series, {name: auc(_score(vectors, ends, classifier), is_edge)})
-        for series, (ends, is_edge) in held if self.metrics else ():
-            append(series, compute(self.metrics, _score(vectors, ends, _dot), is_edge))
+        held = [(series, pairs.to(cpu)) for series, pairs in parts if len(pairs.ends)]
+        if model.scores_pairs:
+            evaluation.details["scores_pairs"] = True
+            for series, pairs in held:
+                append(series, self._measure(model.pair_scores(pairs.ends).cpu(), pairs))
+        elif held:
+            vectors = embeddings_of(model).cpu()
+            classifiers = {name: PairClassifier(vectors, self.fit, name) for name in OPERATORS}
+            hadamard = classifiers.pop("auc")
+            evaluation.outputs["pair_weights"] = hadamard.weights.float().numpy()
+            for series, pairs in held:
+                metrics, (ends, is_edge, _) = link_metrics(pairs, self.leading), pairs
+                append(series, compute(metrics, hadamard(ends), is_edge))
+                append(series, {name: auc(c(ends), is_edge) for name, c in classifiers.items()})
+                append(series, compute(self.own_metrics, in_chunks(dot, vectors, ends), is_edge))
         return evaluation
 
     def baseline(self) -> Baseline | None:
-        ends, is_edge = self.test
-        if not len(ends):
+        """The heuristic that is best on validation, or without that on the training pairs."""
+        if not len(self.test.ends):
             return None
-        linked = self.links.astype(bool)
-        degrees = torch.from_numpy(linked.sum(0) + linked.sum(1)).double()
-        metrics = dict.fromkeys(OPERATORS, fraction(auc)) | self.metrics
-        scores = compute(metrics, degrees[ends].prod(1), is_edge)
-        return Baseline("the product of degrees", append({}, scores), len(ends))
+        graph = Neighbourhoods.of(self.links)
+        judged = (self.val if len(self.val.ends) else self.fit).to(torch.device("cpu"))
+        losses = {
+            name: self.styles[self.main].as_loss(
+                self._measure(torch.from_numpy(scores), judged, [self.main])[self.main].item()
+            )
+            for name, scores in graph.scores(judged.ends.numpy()).items()
+        }
+        best = min(losses, key=losses.__getitem__)
+        scores = torch.from_numpy(graph.scores(self.test.ends.numpy())[best])
+        found = self._measure(scores, self.test)
+        edges = int(self.test.is_edge.sum())
+        examples = edges if self.main in RANKING else min(len(scores), 2 * edges)
+        return Baseline(
+            _BASELINES[best], append({}, dict.fromkeys(OPERATORS, found["auc"]) | found), examples
+        )
 
+    def _measure(self, scores: Tensor, pairs: Pairs, only: list[str] | None = None) -> Tensors:
+        metrics = link_metrics(pairs, self.leading) | self.own_metrics
+        return compute(metrics, scores, pairs.is_edge, only)
 
-def _dot(u: Tensor, v: Tensor) -> Tensor:
-    return (u * v).sum(1)
-
-
-def _score(vectors: Tensor, ends: Tensor, scorer: Scorer) -> Tensor:
-    return torch.cat([scorer(*vectors[chunk].unbind(1)) for chunk in ends.split(_CHUNK)])
-
-
-def _fit_classifier(vectors: Tensor, pairs: Pairs, operator: Scorer) -> Scorer:
-    from sklearn.linear_model import LogisticRegression
-
-    features = _score(vectors, pairs.ends, operator).double()
-    scale = features.std(0).clamp_min(1e-12)
-    standard = ((features - features.mean(0)) / scale).numpy()
-    fitted = LogisticRegression(solver="newton-cholesky").fit(standard, pairs.is_edge.numpy())
-    weights = torch.from_numpy(fitted.coef_[0]) / scale
-    return lambda u, v: (operator(u, v) * weights).sum(1)
+    @cached_property
+    def _distinct_edges(self) -> Tensor:
+        ends = np.stack(Neighbourhoods.of(self.links).linked.tocoo().coords, 1, dtype=np.int64)
+        return torch.from_numpy(ends[ends[:, 0] < ends[:, 1]])

@@ -48,4 +48,4 @@ class Link(EdgeSplitter, Task):
             if number == 0:
                 validating, testing = (int(part.is_edge.sum()) for part in (edges.val, edges.test))
                 log.info(f"Split: {origin}; {validating:,} validation and {testing:,} test edges")
-            yield EdgeSplit(edges, self.metrics)
+            yield EdgeSplit(edges, self.metrics, self.main_metric)

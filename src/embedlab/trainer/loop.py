@@ -161,7 +161,7 @@ class Trainer:
             job.split,
             plan,
             device,
-            job.split.monitor if self.monitor == "auto" else self.monitor,
+            job.split.monitor_for(models[0]) if self.monitor == "auto" else self.monitor,
             torch.bfloat16 if self.precision == "bf16" else None,
             penalize=is_window and isinstance(models[0], GradientModel),
         )

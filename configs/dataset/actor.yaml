@@ -1,0 +1,2 @@
+_target_: embedlab.datasets.Heterophilous
+name: actor

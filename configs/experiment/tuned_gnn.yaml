@@ -1,0 +1,15 @@
+# @package _global_
+# Luo et al.'s protocol: no early stop, and the test score of the best validation epoch.
+defaults:
+  - override /model: gnn
+
+model:
+  use_degree: false
+  norm: layer
+  lr: 0.001
+  weight_decay: 5.0e-5
+  feature_scaling: rows
+trainer:
+  epochs: 1000
+  early_stopping: null
+  monitor: accuracy

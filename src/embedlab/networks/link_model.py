@@ -1,0 +1,64 @@
+"""A plain network with a link decoder on top. It learns from edges that it is not shown."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from embedlab.contracts import logged
+from embedlab.contracts.model import Batches, Tensors
+from embedlab.contracts.task import PairSplit
+from embedlab.kernels.neighbourhoods import Neighbourhoods
+from embedlab.kernels.transfer import upload
+from embedlab.networks.link_decoder import WEIGHTS, LinkDecoder
+from embedlab.networks.model import NetworkModel
+from embedlab.networks.recipe import Recipe
+
+
+class LinkModel(NetworkModel):
+    scores_pairs = True
+    can_stack = False
+    split: PairSplit
+
+    def __init__(self, split: PairSplit, recipe: Recipe, accelerate: bool) -> None:
+        super().__init__(split, recipe, accelerate)
+        for layer in self.network.modules():
+            if getattr(layer, "cached", False) is True:  # it would keep the first step's graph
+                layer.cached = False  # type: ignore[assignment]
+        self.link_decoder = LinkDecoder(self.runner.try_on_cpu().shape[-1])
+        self.neighbourhoods = split.train.prepared(
+            "neighbourhoods", lambda: Neighbourhoods.of(split.train.adjacency)
+        )
+
+    def batches(self, epoch: int) -> Batches:
+        pairs = self.split.pair_batches()
+        return Batches((self._hiding(ends, is_edge) for ends, is_edge in pairs.items), pairs.total)
+
+    def loss(  # type: ignore[override]
+        self, data: Data, graph: Neighbourhoods, ends: np.ndarray, is_edge: Tensor
+    ) -> Tensor:
+        output, terms = self.runner(data)
+        samples = output if output.ndim == 3 else [output]
+        losses = [self.split.pair_loss(self.link_decoder(z, graph, ends), is_edge) for z in samples]
+        logged.log(**terms)
+        return sum(terms.values(), torch.stack(losses).mean())
+
+    def pair_scores(self, ends: Tensor) -> Tensor:
+        return self.link_decoder.in_chunks(self.logits(), self.neighbourhoods, ends.cpu().numpy())
+
+    def can_replay(self, device: torch.device) -> bool:
+        return False
+
+    def saved_weights(self) -> Tensors:
+        return super().saved_weights() | self.link_decoder.state_dict(prefix=WEIGHTS)
+
+    def _hiding(self, ends: np.ndarray, is_edge: np.ndarray) -> tuple[Any, ...]:
+        """A batch whose graph lacks the edges to predict, as it lacks those of the test part."""
+        size, edge_index = self.inputs.graph.size, self.inputs.structure.edge_index.numpy()
+        hidden = np.concatenate([ends[is_edge] @ (size, 1), ends[is_edge] @ (1, size)])
+        shown = np.flatnonzero(np.isin((size, 1) @ edge_index, hidden, invert=True, kind="sort"))
+        data = self.inputs.with_edges(shown, self.device)
+        graph = Neighbourhoods(*edge_index[:, shown], size)
+        return data, graph, ends, upload(is_edge, self.device)
