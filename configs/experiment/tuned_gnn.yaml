@@ -2,6 +2,8 @@
 # Luo et al.'s protocol: no early stop, and the test score of the best validation epoch.
 defaults:
   - override /model: gnn
+  - override /optimizer: adam
+  - override /scheduler: constant
 
 model:
   use_degree: false
@@ -11,5 +13,3 @@ model:
   feature_scaling: rows
 trainer:
   epochs: 1000
-  early_stopping: null
-  monitor: accuracy

@@ -7,11 +7,10 @@ defaults:
 
 model:
   _target_: embedlab.models.LinearGCN
-  hidden: 128
-  steps: 1
-  input_dropout: 0.5
-  dropout: 0.3
-  lr: 0.01
+  hidden: 256
+  alpha: 0.7 # the weight of a node's own vector, against its neighbours'
+  input_dropout: 0.3
+  dropout: 0.1
   link_decoder: ncn
 
 trainer:

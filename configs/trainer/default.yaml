@@ -4,7 +4,7 @@ epochs: 200
 early_stopping: # null: run every epoch
   rule: patience # patience: no new best for that many epochs; window: worse than their mean
   patience: 50
-monitor: auto # the validation score that stopping and `keep: best` follow; auto: the task's choice
+monitor: auto # the validation score that stopping and `keep: best` follow; main: the main metric
 keep: best # best or last weights
 clip_grad_norm: null
 precision: fp32 # or bf16

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from embedlab.runs.run import Run
+    from embedlab.studies.reproduction import Reproduction
     from embedlab.studies.search import Search
     from embedlab.studies.sweep import Ranking
-    from embedlab.studies.tables import Reproduction
 
 __all__ = [
     "UserError",

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from embedlab.config.build import checked
 from embedlab.config.files import Config
+from embedlab.config.keys import is_race
 from embedlab.config.overrides import GROUPS, PATH_KEYS
 from embedlab.config.sources import changed_files, sources
 from embedlab.contracts.values import leaves
@@ -34,8 +35,12 @@ def changed_settings(stored: Config, today: Config) -> list[str]:
 
 def changes_since(folder: Path, config: Config, trust: bool) -> list[str]:
     """The files and settings that differ from those of the run in `folder`."""
-    code = changed_files(files.read_record(folder)["sources"], sources(config, trust))
-    return code + changed_settings(files.read_config(folder), config)
+    stored, today = files.read_config(folder), sources(config, trust)
+    if is_race(config) and (folder / files.RACE).exists():  # its config is now the winner's
+        today |= sources(stored, trust)
+        stored = files.read_json(folder / files.RACE, dict)["config"]
+    code = changed_files(files.read_record(folder)["sources"], today)
+    return code + changed_settings(stored, config)
 
 
 def listed(changes: list[str]) -> str:

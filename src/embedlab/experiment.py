@@ -1,7 +1,7 @@
 """The one way through: config, dataset, split, model, trainer, run folder."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,19 @@ from embedlab.config.build import checked, constructor, nested_targets
 from embedlab.config.files import Config
 from embedlab.config.sources import sources
 from embedlab.console import Note, log
+from embedlab.contracts.metric import MetricStyle
 from embedlab.contracts.results import Baseline, Outcome, Series, Workspace
 from embedlab.contracts.values import Count, Natural
 from embedlab.errors import UserError
 from embedlab.loading import DataCache, is_same_data
 from embedlab.runs import files, writer
 from embedlab.runs.stored_weights import read_weights
+
+NO_VALIDATION = "The split has no validation part to choose on. Give task.val=0.1."
+
+
+class NoValidation(UserError):
+    """No trial of this search can be judged."""
 
 
 class Experiment:
@@ -65,9 +72,11 @@ class Experiment:
         loggers = [parts.logger] if parts.logger else []
         weights = self._initial_weights(split)
         job = Job(build_model, parts.optimizer, parts.scheduler, split, workspace, loggers, weights)
+        main = parts.task.main_metric
+        job = replace(job, main_metric=next(iter(split.styles), None) if main == "auto" else main)
         for outcome in self.trainer.fit(replace(job, **options), seeds):
             for scores in (outcome.evaluation.val, outcome.evaluation.test):
-                _put_first(scores, parts.task.main_metric)
+                _put_first(scores, main)
             if parts.transforms:  # which may have added nodes that have no name
                 outputs, size = outcome.evaluation.outputs, len(self.loaded.data.names)
                 outputs.update({name: rows[:size] for name, rows in outputs.items()})
@@ -87,13 +96,30 @@ class Experiment:
 
             split.train = transformed(split.train, self.parts.transforms, self._transforms_id())
 
+    def validate(
+        self, on_epoch: Callable[[int, int, float], None] | None = None
+    ) -> tuple[str, MetricStyle, list[float]]:
+        """Train for the main validation metric alone. Nothing is tested or saved."""
+        scores: Series = {}
+        for _, split in self.splits():
+            split.discard_test()
+            self.prepare(split)
+            for seed in self.seeds:
+                (outcome,) = self.fit(split, [seed], None, on_epoch=None if scores else on_epoch)
+                if not outcome.evaluation.val:
+                    raise NoValidation(NO_VALIDATION)
+                for metric, values in outcome.evaluation.val.items():
+                    scores.setdefault(metric, []).extend(values)
+        metric = next(iter(scores))
+        return metric, split.styles[metric], scores[metric]
+
     def write_to(self, run: writer.RunWriter, notes: list[Note]) -> None:
         """Begin or continue the run in a claimed folder. `notes` is the recording of this run."""
         is_new = not (run.folder / files.RECORD).exists()
         if is_new:
             run.begin(self.config, self.loaded.data, self.loaded.fingerprint, self.sources)
         try:
-            self._train_pending(run, notes)
+            self.train_pending(run, notes)
         except KeyboardInterrupt:
             log.warning(f"Interrupted. Continue with: resume={run.folder}")
             raise
@@ -102,7 +128,7 @@ class Experiment:
                 run.abandon_if_empty()
             raise
 
-    def _train_pending(self, run: writer.RunWriter, notes: list[Note]) -> None:
+    def train_pending(self, run: writer.RunWriter, notes: list[Note]) -> None:
         started, baselines = time.perf_counter(), list[Baseline]()
         for number, split in self.splits():
             run.styles |= split.styles

@@ -93,7 +93,9 @@ def _revive(trust: bool, run: Run) -> Any:
                 )
             model = recipe_of(node, kind, trust).build(run.details["sizes"])
             restore = model.load_state_dict
-            weights = {k: w for k, w in weights.items() if not k.startswith((NODE_VECTORS, WEIGHTS))}
+            weights = {
+                k: w for k, w in weights.items() if not k.startswith((NODE_VECTORS, WEIGHTS))
+            }
         try:
             restore(weights)
         except (RuntimeError, KeyError) as error:

@@ -7,10 +7,12 @@ from typing import Any
 from embedlab import changes
 from embedlab.changes import OnChange
 from embedlab.config import compose as configs
+from embedlab.config.files import Config
+from embedlab.config.imports import find
+from embedlab.config.keys import RACE, is_race
 from embedlab.config.overrides import keys_of, split_override
 from embedlab.console import Note, log, recording
 from embedlab.contracts.metric import MetricStyle
-from embedlab.contracts.results import Series
 from embedlab.errors import UserError
 from embedlab.experiment import Experiment
 from embedlab.loading import DataCache, Loaded, is_same_data
@@ -20,10 +22,6 @@ from embedlab.runs.run import Run
 
 _TABLES_OF = {"graph": "edges", "ratings": "ratings", "texts": "texts"}
 _HYDRAS_STUDY_KEYS = ("hydra/launcher", "hydra.launcher", "hydra.sweeper")
-
-
-class NoValidation(UserError):
-    """No trial of this search can be judged."""
 
 
 def train(overrides: Sequence[str], data: Any = None, trust: bool = False) -> Run:
@@ -42,7 +40,7 @@ def train(overrides: Sequence[str], data: Any = None, trust: bool = False) -> Ru
     config = configs.compose(overrides, folder) | {"output_dir": chosen and str(chosen)}
     writer.require_unused(folder)
     with recording() as notes:
-        experiment = Experiment(config, trust, DataCache(), data)
+        experiment = _experiment(config, trust, DataCache(), data)
         with writer.claim(folder) as run:
             writer.require_unused(folder)
             experiment.write_to(run, notes)
@@ -75,7 +73,7 @@ def _resume(folder: Path, settings: dict[str, str], data: Any, trust: bool) -> R
         return open_run(folder, trust)
     config = configs.apply(files.read_config(folder), [f"{k}={v}" for k, v in settings.items()])
     with recording() as notes:
-        experiment = Experiment(config, trust, DataCache(), data)
+        experiment = _experiment(config, trust, DataCache(), data)
         with writer.claim(folder) as run:
             changed = changes.changes_since(folder, config, trust)
             if changed and on_change == "stop":
@@ -111,7 +109,7 @@ def complete(
             placement = {key: config["trainer"][key] for key in ("device", "workers")}
             config = files.read_config(folder) | {"dataset": config["dataset"]}
             config["trainer"] |= placement
-        experiment = Experiment(config, trust, cache)
+        experiment = _experiment(config, trust, cache)
         if is_begun:
             _continue(experiment, run, notes, is_changed, on_change)
         else:
@@ -143,22 +141,17 @@ def validate(
     trust: bool,
     on_epoch: Callable[[int, int, float], None],
 ) -> tuple[str, MetricStyle, list[float]]:
-    """Train for the main validation metric alone. Nothing is tested, and nothing is saved."""
-    experiment = Experiment(configs.compose(overrides), is_trusted(overrides, trust), cache)
-    scores: Series = {}
-    for _, split in experiment.splits():
-        split.discard_test()
-        experiment.prepare(split)
-        for seed in experiment.seeds:
-            (outcome,) = experiment.fit(split, [seed], None, on_epoch=None if scores else on_epoch)
-            if not outcome.evaluation.val:
-                raise NoValidation(
-                    "The split has no validation part to tune on. Give task.val=0.1."
-                )
-            for metric, values in outcome.evaluation.val.items():
-                scores.setdefault(metric, []).extend(values)
-    metric = next(iter(scores))
-    return metric, split.styles[metric], scores[metric]
+    """One trial of a search."""
+    config = configs.compose(overrides)
+    if is_race(config):
+        raise UserError("model=auto makes its own choice, and cannot be tuned. Name a model.")
+    return Experiment(config, is_trusted(overrides, trust), cache).validate(on_epoch)
+
+
+def _experiment(config: Config, trust: bool, cache: DataCache, data: Any = None) -> Experiment:
+    """That of `model=auto` is a study, which its config names as any other part."""
+    kind = find(RACE, "model._target_", trust) if is_race(config) else Experiment
+    return kind(config, trust, cache, data)
 
 
 def is_trusted(overrides: Sequence[str], trust: bool) -> bool:

@@ -13,7 +13,7 @@ from embedlab.cli.main import main
 from embedlab.config.compose import compose
 from embedlab.config.files import choices, read_named
 from embedlab.datasets.generated import Generated
-from embedlab.studies import render, tables
+from embedlab.studies import render, table_file
 from embedlab.studies.trials import Trials
 from embedlab.tasks.classify import NodeSplit
 from embedlab.trainer.workers import can_fork
@@ -167,8 +167,8 @@ def test_shipped_spaces_and_tables_name_real_settings():
     for name in choices("search"):
         compose([f"model={name}", *(f"{key}=null" for key in read_named("search", name)["space"])])
     for name in choices("table"):
-        table = tables.checked(read_named("table", name), tables.TableFile, name)
-        assert all(compose(cell.overrides or []) for cell in tables._cells(table, []))
+        table = table_file.checked(read_named("table", name), table_file.TableFile, name)
+        assert all(compose(cell.overrides or []) for cell in table_file.cells_of(table, []))
 
 
 def test_a_table_of_ones_own(write, train, capsys):

@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", help="of that file; default: detected from its start")
     parser.add_argument("--items", nargs="+", metavar="ITEM", help="score these titles or ids")
     parser.add_argument("--liked", nargs="+", metavar="ITEM", help="what a new user likes")
-    parser.add_argument("--pairs", type=Path, help="score a table of two nodes, or a user and an item")
+    parser.add_argument(
+        "--pairs", type=Path, help="score a table of two nodes, or a user and an item"
+    )
     parser.add_argument("--explain", action="store_true", help="show a text's weightiest n-grams")
     parser.add_argument("--device", default="cpu", help="cpu (default), auto, cuda or cuda:N")
     parser.add_argument("--trust", action="store_true", help="build a model from any package")

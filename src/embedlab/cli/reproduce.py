@@ -3,9 +3,11 @@
   embedlab reproduce table=gcn_table2
   embedlab reproduce table=planetoid runs=5 rows=SGC,GAT
   embedlab reproduce table=my_table.yaml
+  embedlab reproduce table=tuned_gnn beside=my_file.Net beside.model.hidden=128 quote=true
 
-runs=N caps the repeats, and rows= picks rows by how their names start. Any other setting goes to
-every run. With the same output_dir, a table resumes.
+runs=N caps the repeats. rows= and columns= pick by how the names start. beside= adds a row for your
+model, and quote=true shows the published figures of the others, without running them. Any other
+setting goes to every run. With the same output_dir, a table resumes.
 """
 
 import argparse
@@ -28,6 +30,8 @@ def run(options: argparse.Namespace) -> None:
     from embedlab.studies.render import plain
 
     print(printable(result.table.title), plain(result.lines()), sep="\n\n")
+    for row, rank in result.mean_ranks().items():
+        print(f"Mean rank of {printable(row)}: {rank:.2f}")
     for note in result.notes():
         print(f"- {printable(note)}")
     print(f"Took {result.seconds:.0f} s. Saved in {result.folder}")

@@ -14,6 +14,12 @@ TOP_LEVEL = (
     "init",
     "output_dir",
 )
+RACE = "embedlab.studies.Race"
+
+
+def is_race(config: Config) -> bool:
+    """Whether it has `model=auto`, which leaves the model to be chosen."""
+    return isinstance(model := config.get("model"), dict) and model.get("_target_") == RACE
 
 
 def check_added_keys(config: Config, typed: set[str]) -> None:

@@ -9,6 +9,7 @@ from torch import nn
 from embedlab.config.build import HYDRA_KEYS, checked, checked_arguments, instantiate
 from embedlab.config.files import Config
 from embedlab.config.imports import find
+from embedlab.config.keys import RACE
 from embedlab.console import log
 from embedlab.contracts.model import Model
 from embedlab.contracts.values import Count, Fraction, NonNegative, Positive
@@ -52,7 +53,7 @@ def model_class(node: Any, trust: bool) -> Any:
     path = model_path(node)
     key = "model._target_" if node.get("_target_") else "model.class_name"
     found = find(path, key, trust)
-    if not inspect.isfunction(found) and not _is_subclass(found, nn.Module):
+    if path != RACE and not inspect.isfunction(found) and not _is_subclass(found, nn.Module):
         raise UserError(f"{key}: {path} is not a torch module's class, or a function.")
     return found
 

@@ -71,7 +71,9 @@ def with_held_out_pairs(graph: Graph, files: Mapping[str, str]) -> Graph:
         report(origin, len(set(unknown)), "unknown id", "added to the graph, without edges")
         for name in unknown:
             rows.setdefault(name, len(rows))
-    ends = {key: np.array([rows[n] for n in pairs.names])[pairs.ends] for key, pairs in given.items()}
+    ends = {
+        key: np.array([rows[n] for n in pairs.names])[pairs.ends] for key, pairs in given.items()
+    }
 
     held = dict(graph.pairs)
     for part in ("val", "test"):

@@ -70,7 +70,11 @@ def _held_out_pairs(data: Any, size: int, origin: str) -> Arrays:
             continue
         ends = tensor_to_array(data[key])
         is_for_each_edge = ends.ndim == 3 and match[2] == "neg"
-        if (ends.ndim != 2 and not is_for_each_edge) or len(ends) != 2 or ((ends < 0) | (ends >= size)).any():
+        if (
+            (ends.ndim != 2 and not is_for_each_edge)
+            or len(ends) != 2
+            or ((ends < 0) | (ends >= size)).any()
+        ):
             raise UserError(f"{origin}: {key} must be [2, pairs] of nodes from 0 to {size - 1:,}.")
         if is_for_each_edge:
             own_non_edges[match[1] or "test"] = np.moveaxis(ends, 0, -1)

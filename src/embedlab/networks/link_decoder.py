@@ -10,21 +10,18 @@ from embedlab.kernels.transfer import upload
 
 WEIGHTS = "link_decoder."  # the start of their names among a run's weights
 _CHUNK = 2**14
-import os
-_DROPOUT = float(os.environ.get("DD", 0.1))
+_DROPOUT = 0.1
 
 
 class LinkDecoder(nn.Module):
-    """Scores (u, v) from z_u * z_v, the sum of z over their common neighbours, and the heuristics."""
+    """Scores (u, v) from z_u * z_v, the sum of their common neighbours' z, and the heuristics."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.product = nn.Sequential(nn.Linear(width, width), *_activation(width))
         self.common = nn.Linear(width, width, bias=False)
         self.heuristics = nn.Linear(len(HEURISTICS) + 1, width)
-        self.head = nn.Sequential(
-            nn.Linear(width, width), *_activation(width), nn.Linear(width, 1)
-        )
+        self.head = nn.Sequential(nn.Linear(width, width), *_activation(width), nn.Linear(width, 1))
 
     def forward(self, z: Tensor, graph: Neighbourhoods, ends: np.ndarray) -> Tensor:
         """From z [nodes, width] and ends [pairs, 2] to a logit for each pair."""

@@ -13,6 +13,12 @@ from embedlab import atomic
 Rows = Sequence[Sequence[object]]  # the first is the header
 
 
+class Bold(str):
+    """A table's cell that stands out."""
+
+    is_bold = True
+
+
 @dataclass(frozen=True)
 class Section:
     title: str

@@ -12,6 +12,7 @@ from embedlab.report.points import Points, adjacency_of, choose_points
 from embedlab.runs.ratings_run import HAS_EVERY_ITEM, RatingsRun
 from embedlab.runs.results import spelled
 from embedlab.runs.run import Run
+from embedlab.studies.render import race_table
 
 _DRAWN_NODES = 300
 
@@ -29,6 +30,9 @@ def run_sections(
 ) -> Iterator[Section]:
     points = choose_points(run, highlight)  # first, since it checks the names
     yield metrics_section(run)
+    if run.race:
+        note = "Each was trained once, most for fewer epochs than the winner then got."
+        yield Section("What model=auto tried", [note], tables=[race_table(run.race["rows"])])
     if points is not None:
         yield _map(run, points, gallery, tsne_3d)
         if run.record["kind"] == "graph" and len(run.names) <= _DRAWN_NODES:

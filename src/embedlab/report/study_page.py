@@ -10,7 +10,7 @@ from embedlab.errors import UserError
 from embedlab.opening import open_run
 from embedlab.report import figures
 from embedlab.report.figures import Gallery
-from embedlab.report.page import Section
+from embedlab.report.page import Bold, Section
 from embedlab.report.run_page import metrics_section
 from embedlab.runs.results import style_of
 from embedlab.studies.search import trial_table
@@ -25,6 +25,8 @@ def study_sections(folder: Path, study: dict[str, Any], gallery: Gallery) -> Ite
     if study["kind"] == "table":
         images = [table_figure(study, gallery)] if study["figure"] else []
         key = "In brackets: the published figure, and the difference."
+        for row, column in study.get("bold", ()):
+            study["grid"][row][column] = Bold(study["grid"][row][column])
         yield Section("Results", [key, *study["notes"]], images, [study["grid"]])
         return
 

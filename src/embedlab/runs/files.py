@@ -28,7 +28,8 @@ DETAILS = "details.json"
 DATA = "data.safetensors"
 METRICS = "metrics.json"  # written last, so it marks a finished run
 SUMMARY = "summary.txt"
-ALL = RECORD, CONFIG, NAMES, HISTORY, WEIGHTS, OUTPUTS, DETAILS, DATA, METRICS, SUMMARY
+RACE = "race.json"  # of `model=auto`: the config that was asked for, and what it tried
+ALL = RECORD, CONFIG, RACE, NAMES, HISTORY, WEIGHTS, OUTPUTS, DETAILS, DATA, METRICS, SUMMARY
 FAILURE = "error.txt"  # a failed job's traceback
 DROPPED = "dropped.txt"  # in place of the arrays of a job that was not among a sweep's best
 

@@ -70,7 +70,13 @@ class Run:
         """When training stopped, and the scores beside the baseline's."""
         results = files.read_json(self.folder / files.HISTORY, list[SeedResult])
         epochs = summary.epoch_lines(results, self.config["trainer"]["epochs"])
-        return [*epochs, *summary.score_lines(self.metrics)]
+        return [*epochs, *summary.score_lines(self.metrics), *summary.race_lines(self.race)]
+
+    @cached_property
+    def race(self) -> dict[str, Any] | None:
+        """Of `model=auto`: its candidates as `rows`, best first, and the `seconds` they took."""
+        path = self.folder / files.RACE
+        return files.read_json(path, dict) if path.exists() else None
 
     @cached_property
     def model(self) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from embedlab.console import count
 from embedlab.contracts.metric import MetricStyle
 from embedlab.runs.results import SeedResult, distinct, spelled, style_of
 
@@ -34,6 +35,14 @@ def score_lines(metrics: dict[str, Any]) -> list[str]:
     if not metrics["test"]:
         lines.append("Nothing was held out for testing, so there is no test score.")
     return lines
+
+
+def race_lines(race: dict[str, Any] | None) -> list[str]:
+    if race is None:
+        return []
+    winner, tried = race["rows"][0], count(len(race["rows"]), "candidate")
+    choice = f"model=auto tried {tried} in {race['seconds']:.0f} s, and chose {winner['name']}"
+    return [f"{choice}: {' '.join(winner['overrides'])}"]
 
 
 def verdict(metrics: dict[str, Any]) -> str | None:

@@ -128,11 +128,22 @@ class RunWriter:
         }
         files.write_json(self.folder / files.RECORD, record, indent=True)
 
+    def hand_over(
+        self, race: dict[str, Any], config: dict[str, Any], sources: dict[str, str]
+    ) -> None:
+        """From `model=auto` to its winner, which has this config and code."""
+        files.write_json(self.folder / files.RACE, race, indent=True)
+        record = files.read_record(self.folder)
+        record["sources"] |= sources
+        files.write_json(self.folder / files.RECORD, record, indent=True)
+        files.write_config(self.folder / files.CONFIG, config)
+
     def clear(self) -> None:
         """Forget all that was done here, to do it again."""
         for name in (files.METRICS, *files.ALL, files.DROPPED, "report.html"):
             (self.folder / name).unlink(missing_ok=True)
-        for path in (*self.progress.glob("split*"), *self.folder.glob("*_[23]d.csv")):
+        unfinished = *self.progress.glob("split*"), *self.progress.glob("race*")
+        for path in (*unfinished, *self.folder.glob("*_[23]d.csv")):
             path.unlink()
         for name in (*_OF_LOGGERS, "figures"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -141,7 +152,7 @@ class RunWriter:
     def abandon_if_empty(self) -> None:
         """Free the folder after a mistake, unless that would lose finished or saved work."""
         if not self.results and not any(self.progress.glob("*.checkpoint.*")):
-            for name in (files.RECORD, files.CONFIG, files.NAMES, files.DATA):
+            for name in (files.RECORD, files.CONFIG, files.RACE, files.NAMES, files.DATA):
                 (self.folder / name).unlink(missing_ok=True)
             for name in _OF_LOGGERS:
                 shutil.rmtree(self.folder / name, ignore_errors=True)

@@ -28,6 +28,11 @@ class Launcher:
     """`overrides` are the user's `hydra/launcher=...` and `hydra.launcher....` settings."""
 
     overrides: Sequence[str] = ()
+    most_cores: int | None = None
+
+    @property
+    def cores(self) -> int:
+        return self.most_cores or limits.cores()
 
     @property
     def name(self) -> str | None:
@@ -39,7 +44,7 @@ class Launcher:
         if self.name is None:
             from embedlab.trainer.workers import can_fork
 
-            return limits.cores() if can_fork() else 1
+            return self.cores if can_fork() else 1
         with hydra_session():
             settings = hydra.compose("launch", list(self.overrides), True).hydra.launcher
         if "n_jobs" in settings:  # joblib counts back from the number of cores
@@ -57,7 +62,7 @@ class Launcher:
             return []
         width = min(self.width(), len(items))
         is_remote = self.name == "submitit_slurm"
-        threads = None if is_remote or width == 1 else max(1, limits.cores() // width)
+        threads = None if is_remote or width == 1 else max(1, self.cores // width)
         job = partial(_attempt, work, items, threads)
         numbers = range(len(items))
         if self.name is None:

@@ -17,6 +17,7 @@ from embedlab.config.compose import compose
 from embedlab.config.overrides import as_overrides
 from embedlab.contracts.values import leaves
 from embedlab.errors import UserError
+from embedlab.experiment import NoValidation
 from embedlab.studies.journal import Journal
 from embedlab.studies.study import LOADED, keep_traceback
 
@@ -176,7 +177,7 @@ class Trials:
             metric, style, values = pipeline.validate(overrides, LOADED, self.trust, on_epoch)
         except optuna.TrialPruned:
             study.tell(trial, state=TrialState.PRUNED)
-        except pipeline.NoValidation:
+        except NoValidation:
             raise
         except Exception as error:
             where = keep_traceback(self.folder / "failed" / f"trial{trial.number}.txt")

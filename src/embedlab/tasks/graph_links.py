@@ -93,7 +93,7 @@ class EdgeSplit(PairSplit):
             scores, name = model.pair_scores(pairs.ends), "auc"
         else:
             scores, name = in_chunks(dot, embeddings_of(model), pairs.ends), "dot_auc"
-        followed = {} if monitor == "auc" else self._measure(scores, pairs, [monitor])
+        followed = {} if monitor == name else self._measure(scores, pairs, [monitor])
         loss = self.pair_loss(scores, pairs.is_edge)
         return {"loss": loss, name: auc(scores, pairs.is_edge)} | followed
 

@@ -50,6 +50,7 @@ class Job:
     workspace: Workspace | None  # None keeps nothing, and logs nothing
     loggers: Sequence[Callable[[], Logger]] = ()
     initial_weights: Tensors | None = None
+    main_metric: str | None = None
     on_epoch: Callable[[int, int, float], None] | None = None
     """Gets the epoch, the most epochs, and the best monitored score so far, where lower is better.
     It may raise, to abandon the job."""
@@ -156,12 +157,13 @@ class Trainer:
             _initialize(model, job.initial_weights or {})
         models[0].start(plan)
         is_window = self.early_stopping is not None and self.early_stopping.rule == "window"
+        monitors = {"auto": job.split.monitor_for(models[0]), "main": job.main_metric}
         learner = Learner(
             models,
             job.split,
             plan,
             device,
-            job.split.monitor_for(models[0]) if self.monitor == "auto" else self.monitor,
+            monitors.get(self.monitor) or self.monitor,
             torch.bfloat16 if self.precision == "bf16" else None,
             penalize=is_window and isinstance(models[0], GradientModel),
         )

@@ -37,7 +37,7 @@ class GNN(nn.Module):
         self.convs = nn.ModuleList(_conv(conv, width, hidden) for width in widths)
         self.residuals = nn.ModuleList(nn.Linear(width, hidden) for width in widths if residual)
         self.norms = nn.ModuleList(_NORMS[norm](hidden) for _ in widths)
-        self.degree = nn.Linear(1, hidden, bias=False) if use_degree else None
+        self.degree = nn.Linear(1, hidden) if use_degree else None
         self.head = nn.Linear(hidden, out_channels)
         self.dropout, self.supports_edge_weight = dropout, conv == "gcn"
 
@@ -47,9 +47,12 @@ class GNN(nn.Module):
             h = conv(x) if isinstance(conv, nn.Linear) else conv(x, *edges)
             if self.residuals:
                 h = h + self.residuals[layer](x)
-            if self.degree is not None and layer == 0:
-                h = h + self.degree(degree(edge_index[1], len(x)).log1p()[:, None])
-            x = F.dropout(norm(h).relu(), self.dropout, self.training)
+            h = norm(h)
+            if (
+                self.degree is not None and layer == 0
+            ):  # after the norm, whatever the features' unit
+                h = h + self.degree(degree(edge_index[1], len(x)).log1p()[:, None] - 2)
+            x = F.dropout(h.relu(), self.dropout, self.training)
         return self.head(x)
 
 

@@ -1,0 +1,32 @@
+title: Ranking links
+overrides: [task=link]
+metric: hits@100
+columns:
+  HeaRT's Citeseer, MRR: { overrides: [dataset=heart_citeseer], metric: mrr }
+  Cora, Hits@100:
+    overrides: [dataset=cora, task.train=0.7, task.splits=3, task.main_metric=hits@100]
+  Citeseer, Hits@100:
+    overrides: [dataset=citeseer, task.train=0.7, task.splits=3, task.main_metric=hits@100]
+  Pubmed, Hits@100:
+    overrides: [dataset=pubmed, task.train=0.7, task.splits=3, task.main_metric=hits@100]
+rows:
+  Common neighbours:
+    overrides: [model=heuristic, model.method=common_neighbours]
+    published: [0.0842, 0.3392, 0.2979, 0.2313]
+  Adamic-Adar:
+    overrides: [model=heuristic, model.method=adamic_adar]
+    published: [0.1082, 0.3985, 0.3519, 0.2738]
+  Resource allocation:
+    overrides: [model=heuristic, model.method=resource_allocation]
+    published: [0.1084, 0.4107, 0.3356, 0.2703]
+  GAE: { quoted: true, published: [0.2525, 0.8817, 0.9240, 0.8009] }
+  BUDDY: { quoted: true, published: [0.2284, 0.8800, 0.9293, 0.7410] }
+  NCN:
+    overrides: [model=ncn]
+    cells:
+      HeaRT's Citeseer, MRR: [runs=2]
+    published: [0.2865, 0.8905, 0.9156, 0.7905]
+notes:
+  - Hits@100 is on random 70/10/20 splits, among as many random non-edges. Models see the training edges alone, in testing too.
+  - Our NCN has one setting for all graphs, and the published one is tuned for each.
+  - The published figures for HeaRT are second-hand.
