@@ -32,6 +32,30 @@ def communities(nodes=240, classes=3, degree=4, seed=0):
     return Data(x=torch.tensor(x).float(), edge_index=edge_index, y=torch.tensor(y))
 
 
+def measured(nodes=240, targets=1):
+    """`communities`, with a target of about 1000 + 50 * class. A second is twice that."""
+    data = communities(nodes)
+    noise = torch.randn(nodes, targets, generator=torch.Generator().manual_seed(0))
+    data.y = ((1000 + 50 * data.y[:, None] + noise) * torch.arange(1, targets + 1)).squeeze(1)
+    return data
+
+
+def molecules(size=90, seed=0):
+    """Rings of atoms 6 and 7, and in every other graph one 8. That one's bonds are of kind 2."""
+    rng, graphs = np.random.default_rng(seed), []
+    for number in range(size):
+        nodes = np.arange(rng.integers(4, 9))
+        atoms, bonds = rng.integers(6, 8, len(nodes)), np.ones(len(nodes), int)
+        if number % 2:
+            atoms[0], bonds[[0, -1]] = 8, 2
+        ring = np.stack([nodes, np.roll(nodes, -1)])
+        arrays = {"x": atoms[:, None], "edge_index": ring, "edge_attr": bonds[:, None]}
+        graphs.append(
+            Data(**{k: torch.tensor(a) for k, a in arrays.items()}, y=torch.tensor([number % 2]))
+        )
+    return graphs
+
+
 def tastes(users=90, items=120, seed=0):
     """User u mostly rates, and rates highly, the items i with i % 6 == u % 6."""
     rng = np.random.default_rng(seed)
@@ -71,6 +95,9 @@ def reviews_file(rows=None):
 
 def model_class(name):
     return networks.model_class(compose([f"model={name}"])["model"], trust=True)
+
+
+LINK_ONLY = "heuristic", "ncn"
 
 
 @cache

@@ -19,11 +19,17 @@ FAMILIES = {
     "deepwalk": ["dataset=generated", "dataset.nodes=300", "dataset.edges=900", "model.dim=16"],
     "hetero_link": ["dataset=southern_women", "model.steps=3"],
     "embedding_bag": [],
+    "gnn": ["task=regress", "dataset=graphs", "dataset.path=bonds.csv", "dataset.labels=sizes.csv"],
 }
 
 
 @pytest.fixture(params=FAMILIES)
-def settings(request):
+def settings(request, write):
+    bonds = (
+        f"{graph},{atom},{atom + 1}\n" for graph in range(300) for atom in range(1 + graph % 7)
+    )
+    write("graph,source,target\n" + "".join(bonds), "bonds.csv")
+    write("graph,size\n" + "".join(f"{graph},{graph % 7}\n" for graph in range(300)), "sizes.csv")
     data = FAMILIES[request.param] or reviews_file()
     return [
         f"model={request.param}",

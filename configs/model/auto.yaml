@@ -7,12 +7,12 @@ model:
     deepwalk:
       overrides: [model=deepwalk, task=probe]
       tasks: [classify]
-      when: [no_features, one_label]
+      when: [no_features, one_label, transductive]
     deep:
       overrides:
         [model=gnn, model.conv=sage, model.layers=12, model.hidden=32, model.norm=batch,
          model.residual=false, model.dropout=0.1, model.lr=0.03, trainer.epochs=800]
-      tasks: [classify]
+      tasks: [classify, regress]
       when: [many_labels]
       trial_epochs: 100
     grand: &grand
@@ -27,11 +27,12 @@ model:
       overrides:
         [model=grand, model.steps=5, model.samples=2, model.input_dropout=0,
          model.hidden_dropout=0.8, model.temperature=0.2, model.lr=0.03,
-         model.feature_scaling=columns, trainer.epochs=600]
+         model.feature_scaling=columns, trainer.epochs=600, trainer.monitor=main]
       when: [few_labels, one_label, features]
     residual: &gnn
       overrides: [model=gnn, model.layers=4, model.norm=batch, model.dropout=0.3, trainer.epochs=300]
-      tasks: [classify]
+      tasks: [classify, regress]
+      when: [one_graph]
       trial_epochs: 80
     smooth:
       <<: *gnn
@@ -46,7 +47,8 @@ model:
       overrides: [model=gnn, model.residual=false, model.dropout=0.3, trainer.epochs=300]
     appnp:
       overrides: [model=appnp]
-      tasks: [classify]
+      tasks: [classify, regress]
+      when: [one_graph]
       trial_epochs: 100
     no_graph:
       <<: *gnn
@@ -55,6 +57,21 @@ model:
     label_propagation:
       overrides: [model=label_propagation]
       tasks: [classify]
+      when: [transductive, one_graph]
+
+    pooled_deep: &pooled
+      overrides:
+        [model=gnn, model.layers=5, model.norm=batch, model.dropout=0.1, model.pool=sum,
+         model.lr=0.003, trainer.epochs=100]
+      tasks: [classify, regress]
+      when: [many_graphs]
+      trial_epochs: 20
+    pooled_shallow:
+      <<: *pooled
+      overrides: [model=gnn, model.norm=batch, model.dropout=0.2, trainer.epochs=100]
+    pooled_no_edges:
+      <<: *pooled
+      overrides: [model=gnn, model.conv=none, model.residual=false, model.dropout=0.2, model.pool=sum, trainer.epochs=100]
 
     ncn:
       overrides: [model=ncn, model.hidden=128]

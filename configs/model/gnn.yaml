@@ -15,6 +15,7 @@ model:
   residual: true # add a learned linear map of each layer's input
   dropout: 0.5
   use_degree: true # tell the first layer each node's degree
+  pool: mean # or sum, max: how the nodes of each graph in a collection are joined
   weight_decay: 0.01
 
 trainer:

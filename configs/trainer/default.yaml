@@ -9,6 +9,7 @@ keep: best # best or last weights
 clip_grad_norm: null
 precision: fp32 # or bf16
 accelerate: true # false: plain PyTorch and PyG, with nothing swapped
+batch_size: null # how many graphs of a collection are in a step; null: 64
 sampling: null # see trainer=minibatch
 deterministic: false # true: skip-gram, too, repeats bit for bit, on one CPU thread
 tensorboard: false

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from embedlab import leaks
 from embedlab.config.build import checked, constructor, nested_targets
 from embedlab.config.files import Config
 from embedlab.config.sources import sources
@@ -44,14 +45,21 @@ class Experiment:
             log.warning(f"{file} was edited after its import, so its old code runs. Restart Python")
         self.loaded = cache.get(config, self.parts.dataset, trust, given)
         self.parts.require_kind(self.loaded.data.kind)
-        if self.parts.transforms and self.loaded.data.kind != "graph":
+        if self.parts.transforms and self.loaded.data.kind not in ("graph", "graphs"):
             raise UserError("dataset.transforms applies to a graph, and this data is not one.")
+        self.edge_unit = 1.0  # of the split that was prepared last
         log.info(f"Data: {self.loaded.data.describe()}")
 
     def splits(self) -> Iterator[tuple[int, Any]]:
         """Each with its number. One that repeats an earlier one is left out."""
-        seen = set()
-        for number, split in enumerate(self.parts.task.divide(self.loaded.data)):
+        seen, only, data = set(), self.parts.task.only_split, self.loaded.data
+        if only is not None and self.parts.task.name == "probe":
+            raise UserError(
+                "task.only_split does not apply to a probe, whose splits share a model."
+            )
+        for number, split in enumerate(self.parts.task.divide(data)):
+            if only not in (None, number):
+                continue
             if split.fingerprint in seen:
                 log.warning("Some of task.splits are the same split, which is trained only once")
                 continue
@@ -60,7 +68,13 @@ class Experiment:
             if main != "auto" and main not in (known := split.styles.keys() - {"loss", "dot_auc"}):
                 there = ", ".join(sorted(known))
                 raise UserError(f"task.main_metric={main} is not one of this task's: {there}.")
+            if files.is_run(folder := self.config["dataset"].get("features")):
+                leaks.require_unseen_by_vectors(
+                    Path(folder), self.config["task"], split, data.names
+                )
             yield number, split
+        if not seen:
+            raise UserError(f"task.only_split={only} must be below task.splits.")
 
     def fit(
         self, split: Any, seeds: Sequence[int], workspace: Workspace | None, **options: Any
@@ -79,22 +93,26 @@ class Experiment:
                 _put_first(scores, main)
             if parts.transforms:  # which may have added nodes that have no name
                 outputs, size = outcome.evaluation.outputs, len(self.loaded.data.names)
-                outputs.update({name: rows[:size] for name, rows in outputs.items()})
+                for name in outputs.keys() & {"embeddings", "probabilities", "values"}:
+                    outputs[name] = outputs[name][:size]
+            outcome.evaluation.details["edge_unit"] = self.edge_unit
             yield outcome
             del outcome  # its arrays can be as large as the next model
 
     def prepare(self, split: Any) -> None:
         """Scale the edge weights, and apply the transforms, to the part that the model sees."""
-        if self.loaded.data.kind != "graph":
-            return
-        if not self.parts.is_network or self.parts.recipe.training.edge_scaling == "mean":
-            before, split.train = split.train, split.train.with_unit_weights()
-            if self.parts.is_network and split.train is not before:
+        parts, unit = self.parts, 1.0
+        is_scaled = not parts.is_network or parts.recipe.training.edge_scaling == "mean"
+        if self.loaded.data.kind == "graph" and is_scaled:
+            unit = split.train.typical_weight()
+            if parts.is_network and unit != 1:
                 log.info("Edge weights are divided by their geometric mean (model.edge_scaling)")
-        if self.parts.transforms:
+            split.prepare(lambda graph: graph.with_weights_over(unit))
+        self.edge_unit = unit
+        if parts.transforms:
             from embedlab.networks.transforms import transformed
 
-            split.train = transformed(split.train, self.parts.transforms, self._transforms_id())
+            split.prepare(lambda seen: transformed(seen, parts.transforms, self._transforms_id()))
 
     def validate(
         self, on_epoch: Callable[[int, int, float], None] | None = None
@@ -161,24 +179,10 @@ class Experiment:
         if not (folder / files.METRICS).exists():
             raise UserError(f"init={folder} is unfinished. Continue it with: train resume={folder}")
         if is_same_data(record, self.loaded.fingerprint):
-            self._require_no_leak(folder, split)
+            leaks.require_unseen_by_init(folder, self.config["task"], split)
         log.info(f"Starting from the weights of {folder.name}")
         weights = read_weights(folder)
         return {name: torch.from_numpy(array) for name, array in weights.items()}
-
-    def _require_no_leak(self, folder: Path, split: Any) -> None:
-        """On the same data, the other run must not have learned from what is held out here."""
-        theirs, ours = files.read_config(folder)["task"], self.config["task"]
-        if theirs["name"] in ("link", "probe") and ours["name"] not in ("link", "rating"):
-            return  # it saw no labels
-        best = files.read_metrics(folder)["best"]["split"]
-        seed = next(s for s in files.read_json(folder / files.HISTORY, list) if s["split"] == best)
-        stored = seed.get("split_fingerprint")
-        if stored != split.fingerprint if stored else theirs != ours:
-            raise UserError(
-                f"init={folder} was trained on another split of this data, so it has seen some of "
-                "what is held out here. Use the same task settings, and one split."
-            )
 
 
 def _put_first(scores: Series, main: str) -> None:

@@ -23,6 +23,10 @@ _FILES_OF_FORMAT_1 = {
 }
 _NETWORKS = {"APPNP", "GAT", "GCN", "GCNII", "GRAND", "PygModel", "SGC"}
 _RECOMMENDERS = {"EASE", "HeteroLink", "LightGCN", "Popularity", "SageLink"}
+# By group and class. One that is null by default needs no entry.
+_LATER_KEYS: dict[str, dict[str, Config]] = {
+    "task": {"embedlab.tasks.Classify": {"inductive": False}}
+}
 
 
 def require_known(found: Any, what: object) -> None:
@@ -37,7 +41,11 @@ def stored_config(config: Config, origin: object) -> Config:
     """The one way in for a stored config, whichever release wrote it."""
     config = deepcopy(config)
     require_known(config.pop("format", 1), origin)
-    return from_format_1(config)
+    config = from_format_1(config)
+    for group, keys in _LATER_KEYS.items():
+        if isinstance(node := config.get(group), dict):
+            _fill(node, keys.get(str(node.get("_target_")), {}))
+    return config
 
 
 def from_format_1(config: Config) -> Config:

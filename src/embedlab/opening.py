@@ -1,5 +1,6 @@
 """Opening a run folder as the right kind of run."""
 
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from embedlab.process import exclusive, private_generators
 from embedlab.runs import files
 from embedlab.runs.link_run import LinkRun, PairScorer
 from embedlab.runs.ratings_run import RatingsRun
-from embedlab.runs.run import Run
+from embedlab.runs.run import NewAnswers, Run
 from embedlab.runs.stored_weights import read_weights
 from embedlab.runs.text_run import TextRun
 
@@ -28,9 +29,28 @@ def open_run(folder: str | PathLike[str], trust: bool = False, device: str = "cp
         return TextRun(path, revive, device, _linear_bag)
     if kind == "ratings":
         return RatingsRun(path, revive, device, _network_in_scipy)
-    if files.read_config(path).get("task", {}).get("name") == "link":
-        return LinkRun(path, revive, device, _pair_scorer)
-    return Run(path, revive, device)
+    is_link = files.read_config(path).get("task", {}).get("name") == "link"
+    return (LinkRun if is_link else Run)(path, revive, device, _Inference(trust))
+
+
+@dataclass(frozen=True)
+class _Inference:
+    """Each imports torch and PyG only when it is called."""
+
+    trust: bool
+
+    def answer(self, run: Run, given: Any) -> NewAnswers:
+        from embedlab.inference import answer
+
+        return answer(run, given, self.trust)
+
+    def explain(self, run: Run, data: Any, asked: list[tuple[int, int]]) -> list[dict[str, Any]]:
+        from embedlab.inference import explain
+
+        return explain(run, data, asked, self.trust)
+
+    def pair_scorer(self, run: Run) -> PairScorer:
+        return _pair_scorer(run)
 
 
 def _pair_scorer(run: Run) -> PairScorer:
@@ -83,8 +103,8 @@ def _revive(trust: bool, run: Run) -> Any:
             model = self_fitting(node, kind, trust)(run.training_data()).requires_grad_(False)
             restore = model.restore
         else:
+            from embedlab.networks.base import NODE_VECTORS
             from embedlab.networks.link_decoder import WEIGHTS
-            from embedlab.networks.model import NODE_VECTORS
 
             if "sizes" not in run.details:
                 raise UserError(

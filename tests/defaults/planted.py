@@ -8,7 +8,7 @@ from support import communities, reviews
 
 # Smaller and shorter than the defaults, to take a fraction of a second.
 SHORT = {
-    **{model: ["trainer.epochs=40"] for model in ("appnp", "gat", "gcn", "mlp", "pyg", "sgc")},
+    **{m: ["trainer.epochs=40"] for m in ("appnp", "gat", "gcn", "gnn", "mlp", "pyg", "sgc")},
     "node2vec_pyg": ["model.dim=16", "model.walks_per_node=2", "model.lr=0.05"],
     "gcnii": ["model.layers=2", "trainer.epochs=40"],
     "grand": ["model.steps=2", "model.samples=2", "trainer.epochs=40"],

@@ -7,9 +7,9 @@ import pytest
 import embedlab
 from defaults.planted import SHORT, beats_baseline, graph_tables, score, text_table
 from embedlab.config.files import choices
-from support import model_kind, tastes
+from support import LINK_ONLY, model_kind, tastes
 
-MODELS = choices("model")
+MODELS = [model for model in choices("model") if model not in ("auto", *LINK_ONLY)]
 DATASETS = {"graph": "edges", "ratings": "ratings", "texts": "texts"}
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from embedlab.kernels.tokens import in_pieces, tokenize
 from embedlab.models.text.kernels.bags import add_to_rows
 from embedlab.models.text.kernels.ngrams import Vocabulary
 from embedlab.models.text.kernels.numbering import Numbering, Sieve
-from embedlab.models.text.kernels.tokens import in_pieces, tokenize
 
 
 def words(text, punctuation=True, most=None):

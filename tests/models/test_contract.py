@@ -10,26 +10,40 @@ import embedlab
 from embedlab.config.files import choices
 from embedlab.trainer.learner import Learner
 from support import (
+    LINK_ONLY,
     as_graph,
     assert_same_result,
     build_model,
     communities,
+    measured,
     model_kind,
+    molecules,
     reviews_file,
     splits_of,
     tastes,
 )
 
-MODELS = choices("model")
+MODELS = [model for model in choices("model") if model != "auto"]  # which trains one of the others
+# The tasks that are no model's usual one, each as its settings and its data.
+TASKS = {
+    "regress": (["model=gnn", "task=regress"], measured),
+    "inductive": (["model=gnn", "task.inductive=true"], communities),
+    "graphs": (["model=gnn", "trainer.batch_size=16"], molecules),
+}
 every_model = pytest.mark.parametrize("model", MODELS)
-graph_model = pytest.mark.parametrize("model", [m for m in MODELS if model_kind(m) == "graph"])
-CLOSED_FORMS = "ease", "label_propagation", "popularity"  # they take a single step
+every_model_and_task = pytest.mark.parametrize("model", [*MODELS, *TASKS])
+graph_model = pytest.mark.parametrize(
+    "model", [m for m in MODELS if model_kind(m) == "graph" and m not in LINK_ONLY]
+)
+CLOSED_FORMS = "ease", "heuristic", "label_propagation", "popularity"  # they take a single step
 WALKS = "deepwalk", "node2vec", "node2vec_pyg"
 RESUMABLE = "trainer.epochs=4", "trainer.checkpoint_seconds=0", "output_dir=run"
 QUICK = {
     "node2vec_pyg": ["model.dim=32", "model.walks_per_node=4"],
     "gcnii": ["model.layers=4", "trainer.epochs=100"],
     "gat": ["trainer.epochs=100"],
+    "gnn": ["trainer.epochs=40"],
+    "ncn": ["model.hidden=16", "trainer.epochs=15"],
     "grand": ["trainer.epochs=60"],
     "hetero_link": ["model.steps=15", "model.dim=16"],
     "sage_link": ["model.lr=0.01", "trainer.epochs=20", "model.supervision=0.5"],
@@ -38,6 +52,8 @@ QUICK = {
 
 
 def data_for(model):
+    if model in TASKS:
+        return TASKS[model][1]()
     return {"graph": communities, "ratings": tastes, "texts": lambda: None}[model_kind(model)]()
 
 
@@ -47,7 +63,8 @@ def fit(model, train):
         data = data or data_for(model)
         files = reviews_file() if data is None else []
         exact = [] if "trainer.device=cuda" in overrides else ["trainer.deterministic=true"]
-        return train(f"model={model}", *files, *exact, *QUICK.get(model, ()), *overrides, data=data)
+        own = TASKS[model][0] if model in TASKS else [f"model={model}", *QUICK.get(model, ())]
+        return train(*own, *files, *exact, *overrides, data=data)
 
     return fit_model
 
@@ -60,6 +77,10 @@ def test_learns_and_answers_from_a_moved_folder(model, fit, device, tmp_path):
     scores = {metric: summary["mean"] for metric, summary in moved.metrics["test"].items()}
     if model == "popularity":  # these tastes have no favourites
         assert 0.3 < scores["auc"] < 0.6 and len(moved.predict(7, 3)) == 3
+    elif model in LINK_ONLY:
+        assert scores["auc"] > (0.55 if model == "heuristic" else 0.7)
+        tops = moved.predict(range(0, 240, 4), top=1)
+        assert np.mean([int(a["name"]) % 3 == int(a["input"]) % 3 for a in tops]) > 0.7
     elif model_kind(model) == "ratings":
         assert scores["auc"] > 0.75
         tops = moved.predict(top=1)
@@ -75,13 +96,14 @@ def test_learns_and_answers_from_a_moved_folder(model, fit, device, tmp_path):
         assert np.mean([a["label"] == str(int(a["input"]) % 3) for a in answers]) > 0.8
 
 
-@every_model
+@every_model_and_task
 @pytest.mark.gpu
 @pytest.mark.parametrize("trained_on", ["cpu", "cuda"])
 def test_answers_alike_on_either_device(model, fit, trained_on):
     folder = fit(f"trainer.device={trained_on}", "trainer.epochs=3").folder
     queries = {
         "graph": {},
+        "graphs": {},
         "ratings": {"liked": [2, 8], "items": range(9)},
         "texts": {"inputs": ["c1x2 w3", "", "c0x1"]},
     }
@@ -90,7 +112,7 @@ def test_answers_alike_on_either_device(model, fit, trained_on):
     assert on_gpu.predict(**query) == [pytest.approx(a, abs=1e-3) for a in on_cpu.predict(**query)]
 
 
-@every_model
+@every_model_and_task
 @pytest.mark.gpu
 @pytest.mark.parametrize("devices", [("cpu", "cuda"), ("cuda", "cpu")])
 def test_resumes_on_the_other_device(model, fit, devices, interrupt_after):
@@ -107,7 +129,7 @@ def test_no_step_waits_for_the_gpu(fit, steps_must_not_wait):
     assert steps_must_not_wait.checked
 
 
-@every_model
+@every_model_and_task
 def test_a_seed_does_not_depend_on_its_company(fit):
     together = fit("trainer.epochs=5", "runs=3", "seed=4")
     best = together.metrics["best"]["seed"]
@@ -118,7 +140,7 @@ def test_a_seed_does_not_depend_on_its_company(fit):
         np.testing.assert_array_equal(array, together.weights[name])
 
 
-@every_model
+@every_model_and_task
 def test_resumes_to_the_same_result(model, fit, monkeypatch, tmp_path):
     settings = "trainer.epochs=6", "trainer.checkpoint_seconds=0"
     expected = fit(*settings)

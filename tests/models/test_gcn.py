@@ -4,7 +4,7 @@ import torch
 from torch_geometric.nn import ChebConv, GCNConv
 
 from embedlab.contracts.model import Plan
-from embedlab.networks.features import scale_features
+from embedlab.networks.features import Scaler
 from embedlab.trainer.learner import Learner
 from support import as_graph, build_model, communities, splits_of
 
@@ -107,9 +107,9 @@ def test_a_large_graph_without_features_still_learns(train):
 def test_measurements_are_standardised_and_words_row_normalised():
     graph = as_graph(communities())
     ages = np.linspace(20, 80, 240, dtype="f")[:, None]
-    scaled = scale_features(ages, "auto")
+    scaled = Scaler.fit(ages, "auto")(ages)
     np.testing.assert_allclose(scaled, (ages - ages.mean()) / ages.std(), atol=1e-5)
-    words = scale_features(graph.features, "auto")
+    words = Scaler.fit(graph.features, "auto")(graph.features)
     np.testing.assert_allclose(words.sum(1), 1, rtol=1e-5)
 
 

@@ -79,7 +79,7 @@ def test_finished_seeds_stay_beside_an_unfinished_one(name, archive, epochs):
     assert epochs == ([0, 1, 2] if archive == "format1_seeds" else [1, 2])
     assert [seed["seed"] for seed in run.history] == [0, 1, 2]
     assert [{key: seed[key] for key in stored[0]} for seed in run.history[:2]] == stored
-    assert all(len(summary["values"]) == 3 for summary in run.metrics["test"].values())
+    assert all(len(run.metrics["test"][metric]["values"]) == 3 for metric in stored[0]["test"])
     if (best := run.metrics["best"]["seed"]) < 2:
         kept = (run.folder / "weights.safetensors").read_bytes()
         assert kept == weights[f"split0-seed{best}.weights.safetensors"]

@@ -72,5 +72,5 @@ def test_auc_counts_ties_as_chance():
 def test_encoders_predict_links(model, device, train):
     data = communities(400, classes=10)
     run = train(f"model={model}", "task=link", f"trainer.device={device}", data=data)
-    assert list(run.metrics["test"]) == ["auc", "auc_average", "auc_l1", "auc_l2"]
+    assert " ".join(run.metrics["test"]) == "auc mrr hits@10 hits@100 auc_average auc_l1 auc_l2"
     assert run.metrics["test"]["auc"]["mean"] > 0.8

@@ -6,3 +6,4 @@ train: null # fractions of the labelled rows or of the edges; the rest is for te
 val: null # if null, 0.8 and 0.1
 main_metric: auto # ranks seeds, settings and trials; auto: the task's usual one
 metrics: {} # your own, as NAME: {function: my.function, higher_is_better: false}
+only_split: null # train on this one of the splits alone, counted from 0

@@ -8,6 +8,7 @@ from typing import Any
 
 from embedlab.console import printable
 
+_REASONS = ("ngrams", ""), ("neighbours", "neighbour"), ("features", "feature")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -23,10 +24,11 @@ def print_answers(answers: Iterable[dict[str, Any]], as_json: bool) -> None:
         if as_json:
             sys.stdout.write(_encode(answer) + "\n")
         else:
-            ngrams = answer.pop("ngrams", ())
+            reasons = [(f"{kind}\t" * bool(kind), answer.pop(key, ())) for key, kind in _REASONS]
             sys.stdout.write("\t".join(map(_cell, answer.values())) + "\n")
-            for ngram, weight in ngrams:
-                print(f"\t{weight:+.3f}\t{printable(ngram)}")
+            for kind, listed in reasons:
+                for name, weight in listed:
+                    print(f"\t{weight:+.3f}\t{kind}{printable(name)}")
 
 
 def _cell(value: Any) -> str:

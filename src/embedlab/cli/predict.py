@@ -6,6 +6,8 @@ embedlab predict RUN --pairs pairs.csv         the scores of given pairs
 embedlab predict RUN 42 --items "Heat (1995)"  the scores of given items
 embedlab predict RUN --liked "Heat (1995)"     items for a new user
 embedlab predict RUN "a fine film" --explain   a text's class
+embedlab predict RUN 1358 --explain            a node's class, and what it rests on
+embedlab predict RUN --edges new.csv --features new_nodes.csv    the nodes of another graph
 embedlab predict RUN --file new.csv            an answer for each row of a table, or each line
 """
 
@@ -21,7 +23,9 @@ from embedlab.errors import UserError, explaining_a_full_gpu
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_query_arguments(parser)
-    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="a node, a user or a text")
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="a node, a graph, a user or a text"
+    )
     parser.add_argument("--file", type=Path, help="a table, or an input a line; - is stdin")
     parser.add_argument("--column", help="that table's column; none reads whole lines")
     parser.add_argument("--encoding", help="of that file; default: detected from its start")
@@ -30,13 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pairs", type=Path, help="score a table of two nodes, or a user and an item"
     )
-    parser.add_argument("--explain", action="store_true", help="show a text's weightiest n-grams")
+    parser.add_argument(
+        "--explain", action="store_true", help="show what mattered most to an answer"
+    )
+    parser.add_argument("--edges", type=Path, help="answer for this graph, and not the run's own")
+    parser.add_argument("--features", type=Path, help="the features of that graph's nodes")
     parser.add_argument("--device", default="cpu", help="cpu (default), auto, cuda or cuda:N")
     parser.add_argument("--trust", action="store_true", help="build a model from any package")
 
 
 def run(options: argparse.Namespace) -> None:
     result = embedlab.load(options.run, options.trust, options.device)
+    if tables := {name: path for name in ("edges", "features") if (path := getattr(options, name))}:
+        result = result.on(tables)
     extras = {
         name: value
         for name in ("items", "liked", "pairs", "explain")

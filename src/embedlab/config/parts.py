@@ -21,10 +21,13 @@ from embedlab.config.imports import find
 from embedlab.config.networks import is_self_fitting, model_class, recipe_of
 from embedlab.config.overrides import PAIR_FILES
 from embedlab.contracts.data import Dataset
+from embedlab.contracts.graphs import TrainingGraphs
 from embedlab.contracts.model import GradientModel, Model
 from embedlab.contracts.task import NetworkSplit, PairSplit, Split, Task
 from embedlab.contracts.values import NonNegative
 from embedlab.errors import UserError
+from embedlab.networks.recipe import Recipe
+from embedlab.runs.files import is_run
 from embedlab.trainer.optimization import SchedulerSettings
 
 _FILLED_BY_THE_TRAINER = ("params", "optimizer", "lr", "total_steps", "T_max", "max_lr")
@@ -45,10 +48,10 @@ class Parts:
         else:
             self._build_model = self_fitting(config["model"], self.model, trust)
         self.dataset = dataset_of(config, trust)
-        self.require_kind(self.dataset.kind)
-        self.transforms = _transforms(config, trust)
+        self.transforms = transforms_of(config, trust)
 
         self.task = constructor(config.get("task"), "task", Task, trust)()
+        self.require_kind(self.dataset.kind)
         if not self.is_network and self.task.name not in self.model.tasks:
             raise self._unsuitable(self.model.tasks)
         if self.task.name == "link":
@@ -72,27 +75,36 @@ class Parts:
         if not self.is_network:
             return partial(self._build_model, split.train)
         if not isinstance(split, NetworkSplit):
-            raise self._unsuitable(("classify", "link"))
-        from embedlab.networks.link_model import LinkModel
-        from embedlab.networks.model import NetworkModel
-
-        if not self.recipe.training.link_decoder:
-            return partial(NetworkModel, split, self.recipe, accelerate)
-        if not isinstance(split, PairSplit):
-            raise UserError("model.link_decoder applies to task=link.")
-        return partial(LinkModel, split, self.recipe, accelerate)
+            raise self._unsuitable(("classify", "regress", "link"))
+        return partial(network_model(self.recipe, split), split, self.recipe, accelerate)
 
     def require_kind(self, kind: str | None) -> None:
-        if kind not in (None, own := kind_of(self.model)):
+        if kind == "graphs" and self.is_network:
+            if self.task.name in ("link", "probe", "rating"):
+                raise UserError("A collection of graphs takes task=classify or task=regress.")
+        elif kind not in (None, own := kind_of(self.model)):
             raise UserError(
                 f"{self.model.__name__} learns from {own} data, not {kind} data.\n"
                 f"It takes dataset={_of_kind('dataset', own)}.\n"
-                f"This data suits model={_of_kind('model', kind)}."
+                f"This data suits model={'gnn' if kind == 'graphs' else _of_kind('model', kind)}."
             )
 
     def _unsuitable(self, tasks: tuple[str, ...]) -> UserError:
         suitable = " or ".join(f"task={name}" for name in tasks)
         return UserError(f"{self.model.__name__} cannot do task={self.task.name}. Use {suitable}.")
+
+
+def network_model(recipe: Recipe, split: Any) -> Callable[..., Model]:
+    """The class that joins a plain network to this kind of split."""
+    from embedlab.networks.graphs_model import GraphsModel
+    from embedlab.networks.link_model import LinkModel
+    from embedlab.networks.node_model import NodeModel
+
+    if not recipe.training.link_decoder:
+        return GraphsModel if isinstance(split.train, TrainingGraphs) else NodeModel
+    if not isinstance(split, PairSplit):
+        raise UserError("model.link_decoder applies to task=link.")
+    return LinkModel
 
 
 def kind_of(model: Any) -> str:
@@ -107,6 +119,7 @@ def dataset_of(config: Config, trust: bool) -> Dataset:
         raise UserError("dataset needs a _target_ that names its class.")
     node = {key: value for key, value in node.items() if key not in ("transforms", *PAIR_FILES)}
     target = find(node["_target_"], "dataset._target_", trust)
+    node = _without_general_keys(node, target, trust)
     if not trust or (isinstance(target, type) and issubclass(target, Dataset)):
         return constructor(node, "dataset", Dataset, trust)()
 
@@ -120,6 +133,32 @@ def dataset_of(config: Config, trust: bool) -> Dataset:
     return PygDataset(target, instantiate(arguments, "dataset", trust), directed)
 
 
+def _without_general_keys(node: Config, target: Any, trust: bool) -> Config:
+    """`features`, `text` and `text_encoder` reach only a dataset that reads tables of its own."""
+    node, taken = dict(node), inspect.signature(target).parameters
+    if node.get("text_encoder") and not trust:
+        raise UserError(
+            f"This run names the text encoder {node['text_encoder']}, and loading it may run its "
+            "code. If you trust where the run came from, add --trust."
+        )
+    uses_names = node.get("text") == "names"
+    if node.get("text_encoder") and not uses_names and "text_encoder" not in taken:
+        raise UserError("dataset.text_encoder has no text to encode. Add dataset.text=names.")
+    if is_run(node.get("features")):
+        del node["features"]
+    if "text" not in taken and node.get("text") in ("names", "none", "auto"):
+        del node["text"]
+    if "text_encoder" not in taken:
+        node.pop("text_encoder", None)
+    if node.get("features") and "features" not in taken:
+        raise UserError(
+            f"dataset.features={node['features']} is no run folder. "
+            "For a table of features, use dataset=edges."
+        )
+    general = "features", "text", "text_encoder"
+    return {key: value for key, value in node.items() if value is not None or key not in general}
+
+
 def self_fitting(node: Config, model: type, trust: bool) -> partial[Any]:
     """A user's own gets a network's training keys too, which it need not take."""
     if not str(node["_target_"]).startswith("embedlab."):
@@ -130,7 +169,7 @@ def self_fitting(node: Config, model: type, trust: bool) -> partial[Any]:
     return constructor(node, "model", Model, trust)
 
 
-def _transforms(config: Config, trust: bool) -> list[Any]:
+def transforms_of(config: Config, trust: bool) -> list[Any]:
     nodes = checked(config["dataset"].get("transforms") or [], list[dict], "dataset.transforms")
     transforms = instantiate(nodes, "dataset.transforms", trust)
     if not all(map(callable, transforms)):

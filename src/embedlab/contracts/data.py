@@ -2,19 +2,21 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from embedlab.console import count
 from embedlab.contracts.results import Arrays
 from embedlab.errors import UserError
 
 T = TypeVar("T")
 Features: TypeAlias = csr_array | np.ndarray
 UNLABELLED = -1
+MOST_CLASSES_OF_NUMBERS = 100  # with more, they are spoken of as measurements
 
 
 class Partition(NamedTuple):
@@ -80,10 +82,16 @@ def digest(parts: Iterable[Any]) -> str:
 
 class LabelledData(Data):
     """`labels` holds a class number or UNLABELLED for each row, or is a boolean [rows, classes]
-    matrix when a row can have several."""
+    matrix when a row can have several.
+
+    `values` is [rows, targets] of float64, with NaN for a blank, if the targets came as numbers.
+    With several targets a row, there are only `values`, and no `labels`.
+    """
 
     labels: np.ndarray | None
     classes: list[str]
+    values: np.ndarray | None = None
+    value_names: Sequence[str] = ()
 
     @property
     def multilabel(self) -> bool:
@@ -94,6 +102,50 @@ class LabelledData(Data):
         if self.labels is None:
             return np.empty(0, np.int64)
         return np.flatnonzero(self.labels.any(1) if self.multilabel else self.labels != UNLABELLED)
+
+    def has_target(self) -> np.ndarray:
+        """For each row, whether it has a label or any value. Some must have been given."""
+        if self.values is not None:
+            return np.isfinite(self.values).sum(1) > 0
+        assert self.labels is not None
+        return self.labels.sum(1) > 0 if self.multilabel else self.labels != UNLABELLED
+
+    @property
+    def has_binary_tasks(self) -> bool:
+        """Whether each row has several targets of 0, 1 or blank, as molecules' assays are."""
+        if self.labels is not None or self.values is None:
+            return False
+        return bool(np.isin(self.values[~np.isnan(self.values)], (0, 1)).all())
+
+    def numbers(self) -> np.ndarray:
+        """The targets as [rows, targets] of float64, with NaN where there is none."""
+        if self.values is not None:
+            return self.values
+        if self.labels is None or self.multilabel:
+            raise UserError("This task needs numbers as targets. Give them as the labels, or as y.")
+        try:
+            return np.array([*self.classes, "nan"], np.float64)[self.labels, None]
+        except ValueError as error:
+            raise UserError(f"This task needs labels that are numbers: {error}.") from None
+
+    def describe_targets(self, noun: str) -> list[str]:
+        if self.labels is None:
+            return [] if self.values is None else [count(self.values.shape[1], "target")]
+        if self.values is not None and len(self.classes) > MOST_CLASSES_OF_NUMBERS:
+            return [f"a number for {count(int(np.isfinite(self.values).sum()), noun)}"]
+        labelled = count(len(self.labelled()), f"labelled {noun}")
+        return [f"{labelled} in {count(len(self.classes), 'class')}"]
+
+    def stored_targets(self) -> tuple[dict[str, Any], Arrays]:
+        names = {
+            "classes": self.classes,
+            "multilabel": self.multilabel,
+            "targets": self.value_names,
+        }
+        if self.has_binary_tasks:
+            names |= {"classes": self.value_names, "multilabel": True}
+        arrays = {"labels": self.labels, "values": self.values}
+        return names, {name: array for name, array in arrays.items() if array is not None}
 
     def copy_keys(self) -> np.ndarray | None:
         """A number for each row, equal for rows that are copies, if the data can hold copies."""

@@ -38,7 +38,8 @@ class Graph(LabelledData):
     "val" and "test". Under "test_non_edges", say, it may have [edges, K, 2] non-edges: K for each.
 
     `attributes` is a PyG `Data` with whatever else a network may ask for. If some of that belongs
-    to edges, it has its own `edge_index`, in which edges may repeat.
+    to edges, it has its own `edge_index`, in which edges may repeat. `columns` says how tables
+    and text became the features, so that a run can do the same to new data.
     """
 
     kind = "graph"
@@ -53,6 +54,9 @@ class Graph(LabelledData):
     further_partitions: tuple[Partition, ...] = ()
     pairs: Arrays = field(default_factory=dict)
     attributes: Any = None
+    values: np.ndarray | None = None
+    value_names: list[str] = field(default_factory=list)
+    columns: dict[str, Any] = field(default_factory=dict)
 
     @property
     def edges(self) -> int:
@@ -64,16 +68,15 @@ class Graph(LabelledData):
         parts = [count(len(self.names), "node"), count(self.edges, kind)]
         if self.features is not None:
             parts.append(count(self.features.shape[1], "feature"))
-        if self.labels is not None:
-            labelled = count(len(self.labelled()), "labelled node")
-            parts.append(f"{labelled} in {count(len(self.classes), 'class')}")
-        return ", ".join(parts)
+        return ", ".join([*parts, *self.describe_targets("node")])
 
     def content(self) -> list[Any]:
         return [self.names, self.classes, self.directed, self.adjacency, self.features, self.labels]
 
     def further_content(self) -> list[Any]:
         parts = [rows for partition in self.further_partitions for rows in partition]
+        if self.values is not None and np.isfinite(self.values).sum() != len(self.labelled()):
+            parts.append(self.values)  # the labels do not hold them all
         return [*parts, *self.pairs.values(), *_content_of(self.attributes)]
 
     def published_splits(self) -> list[Partition]:
@@ -81,29 +84,28 @@ class Graph(LabelledData):
 
     def measurements(self) -> np.ndarray:
         """Each node's label as a number, and NaN where it has none."""
-        try:
-            values = np.array([*self.classes, "nan"], np.float32)
-        except ValueError as error:
-            raise UserError(f"This task needs labels that are numbers: {error}.") from None
-        if self.labels is None or self.multilabel:
+        if (numbers := self.numbers()).shape[1] > 1:
             raise UserError("This task needs one number as each node's label.")
-        return values[self.labels]
+        return numbers[:, 0].astype(np.float32)
 
     def for_training(self, **supervision: Any) -> "TrainingGraph":
         parts = self.adjacency, self.directed, self.features, self.attributes
         return TrainingGraph(*parts, **supervision)
 
     def stored(self) -> tuple[dict[str, Any], Arrays]:
-        names = {"names": self.names, "classes": self.classes, "multilabel": self.multilabel}
-        matrix = self.adjacency
-        arrays = {"offsets": matrix.indptr, "neighbours": matrix.indices, "weights": matrix.data}
-        return names, arrays if self.labels is None else arrays | {"labels": self.labels}
+        (names, arrays), matrix = self.stored_targets(), self.adjacency
+        edges = {"offsets": matrix.indptr, "neighbours": matrix.indices, "weights": matrix.data}
+        widths = {} if self.features is None else {"x": self.features.shape[1]}
+        about = {"names": self.names, **names, "columns": self.columns, "widths": widths}
+        return about, edges | arrays
 
     def to_pyg(self) -> Any:
         import torch
 
         data, size = self.for_training().structure(), len(self.names)
         arrays = {"x": None if self.features is None else densify(self.features), "y": self.labels}
+        if self.values is not None and (self.labels is None or (self.values % 1 > 0).any()):
+            arrays["y"] = self.values.astype(np.float32).squeeze()
         for part, splits in enumerate(zip(*self.published_splits(), strict=True)):
             masks = np.stack([np.isin(np.arange(size), nodes) for nodes in splits], 1)
             arrays[f"{Partition._fields[part]}_mask"] = masks if len(splits) > 1 else masks[:, 0]
@@ -122,6 +124,8 @@ class TrainingGraph(TrainingData):
     nodes: np.ndarray | None = None
     labels: np.ndarray | None = None
     classes: int = 0
+    fitted: Arrays | None = None
+    """A run's own preprocessing, to apply in place of fitting any."""
 
     @property
     def size(self) -> int:
@@ -131,19 +135,42 @@ class TrainingGraph(TrainingData):
         parts = self.adjacency, self.features, self.nodes, self.labels
         return digest([*parts, *_content_of(self.attributes)])
 
-    def with_unit_weights(self) -> "TrainingGraph":
-        """The same graph with a typical edge weight of 1, so that the weights' unit cannot matter.
-
-        That is the geometric mean: one huge weight would turn the plain mean into its own unit.
-        """
+    def typical_weight(self) -> float:
+        """The geometric mean: one huge weight would turn the plain mean into its own unit."""
         weights = self.adjacency.data
         if (weights == 1).all():
+            return 1
+        return float(np.float32(np.exp(np.log(weights, dtype=np.float64).mean())))
+
+    def among(self, nodes: np.ndarray) -> "TrainingGraph":
+        """Only these sorted nodes, which hold all the training ones, and the edges between them."""
+        import torch
+
+        attributes, size = self.attributes, self.size
+        if attributes is not None:
+            has_edges = "edge_index" in attributes
+            attributes = copy(attributes)
+            attributes.num_nodes = size
+            if not has_edges:
+                attributes.edge_index = torch.empty((2, 0), dtype=torch.int64)
+            attributes = attributes.subgraph(torch.from_numpy(nodes))
+            if not has_edges:
+                del attributes.edge_index
+        return replace(
+            self,
+            adjacency=self.adjacency[nodes][:, nodes],
+            features=None if self.features is None else self.features[nodes],
+            attributes=attributes,
+            nodes=None if self.nodes is None else np.searchsorted(nodes, self.nodes),
+        )
+
+    def with_weights_over(self, unit: float) -> "TrainingGraph":
+        if unit == 1:
             return self
-        mean = np.float32(np.exp(np.log(weights, dtype=np.float64).mean()))
         adjacency, attributes = self.adjacency.copy(), copy(self.attributes)
-        adjacency.data /= mean
+        adjacency.data /= np.float32(unit)
         if attributes is not None and "edge_weight" in attributes:
-            attributes.edge_weight = attributes.edge_weight / float(mean)
+            attributes.edge_weight = attributes.edge_weight / unit
         return replace(self, adjacency=adjacency, attributes=attributes)
 
     def structure(self) -> Any:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -16,7 +17,9 @@ from msgspec import Meta, Struct
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
+from embedlab.contracts.results import Arrays
 from embedlab.contracts.values import Count
+from embedlab.errors import UserError
 
 Tensors = dict[str, Tensor]
 Schedule = Callable[[float], float]
@@ -39,6 +42,7 @@ class Plan:
     deterministic: bool = False
     sampling: Sampling | None = None
     accelerate: bool = True
+    batch_size: int | None = None
 
 
 class Batches(NamedTuple):
@@ -85,6 +89,9 @@ class Model(nn.Module, ABC):
 
     can_sample = False
     """Whether it can train on sampled neighbourhoods, when its plan has `sampling`."""
+
+    takes_batch_size = False
+    """Whether `trainer.batch_size` applies to it."""
 
     can_stack = can_autocast = False
     """Whether it is worth trying its seeds as one stack, and whether it can compute in bfloat16."""
@@ -138,6 +145,16 @@ class Model(nn.Module, ABC):
     def embeddings(self) -> Tensor | None:
         """Vectors of the nodes, items or words, if the model has any."""
         return None
+
+    def showing(self, graph: Any) -> AbstractContextManager[None]:
+        """Within it, `logits` and `embeddings` are of this other TrainingGraph."""
+        raise UserError(
+            f"{type(self).__name__} learns about its own nodes, so cannot be inductive."
+        )
+
+    def preprocessing(self) -> Arrays:
+        """What was fitted to the training data, for the run to apply to new data."""
+        return {}
 
     def notes(self) -> list[str]:
         """Lines about how it was trained, for the run to say."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from embedlab.contracts.metric import Metric, MetricStyle
 from embedlab.contracts.results import Baseline, Evaluation
+from embedlab.contracts.values import Natural
 
 if TYPE_CHECKING:
     import torch
@@ -29,6 +30,10 @@ class Split(ABC):
 
     monitor = "loss"
     """The score of `validate` that `trainer.monitor=auto` follows."""
+
+    def prepare(self, change: Callable[[Any], Any]) -> None:
+        """Apply `change` to `train`, and to any other data that a model will be shown."""
+        self.train = change(self.train)
 
     def monitor_for(self, model: Model) -> str:
         """`monitor`, unless that depends on the model."""
@@ -67,7 +72,7 @@ class Batch(NamedTuple):
 
 
 class Loader(Protocol):
-    def __call__(self, nodes: Tensor | None, target: Any) -> Batches:
+    def __call__(self, nodes: Tensor | None, target: Any, /) -> Batches:
         """Batches that compute `nodes`, each with its rows of `target`. None means all at once."""
 
 
@@ -89,6 +94,10 @@ class PairSplit(NetworkSplit):
     """A split that can also train a network to score pairs of nodes."""
 
     @abstractmethod
+    def held_out_edges(self) -> Any:
+        """[edges, 2] nodes, to check that no other run has seen them."""
+
+    @abstractmethod
     def pair_batches(self) -> Batches:
         """One epoch. A batch is two arrays: [pairs, 2] nodes, and which of the pairs are edges."""
 
@@ -103,6 +112,7 @@ class Task(ABC):
     name: str
     metrics: dict[str, Metric]
     main_metric: str
+    only_split: Natural | None = None
 
     @abstractmethod
     def divide(self, data: Any, /) -> Iterator[Split]: ...

@@ -14,6 +14,8 @@ __getattr__ = exports(
         "Karate": "builtin",
         "LesMiserables": "builtin",
         "MovieLens": "movielens",
+        "OGB": "ogb",
+        "OwnGraphs": "graph_tables",
         "OwnRatings": "ratings",
         "OwnTexts": "texts",
         "Phrases": "builtin",
@@ -23,5 +25,6 @@ __getattr__ = exports(
         "Seealsology": "seealsology",
         "Shchur": "node_benchmarks",
         "SouthernWomen": "builtin",
+        "TU": "tu",
     },
 )

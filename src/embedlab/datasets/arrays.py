@@ -65,8 +65,8 @@ def graph_from_arrays(
     if features is not None:
         graph = replace(graph, features=assemble.checked_features(features, size, origin))
     if labels is not None:
-        labels, classes = assemble.checked_labels(labels, size, origin)
-        named = find("class_names")
+        graph = replace(graph, **assemble.checked_targets(labels, size, origin))
+        named, classes = find("class_names"), graph.classes
         if named is not None and all(c.isdigit() and int(c) < len(named) for c in classes):
             classes = [str(named[int(number)]) for number in classes]
         masks = [find(*keys) for keys in _MASKS]
@@ -75,8 +75,8 @@ def graph_from_arrays(
             masks = [
                 None if nodes is None else assemble.mask_of(nodes, size, origin) for nodes in parts
             ]
-        splits = assemble.partitions_from_masks(masks, labels, origin)
-        graph = replace(graph, labels=labels, classes=classes, partition=next(iter(splits), None))
+        splits = assemble.partitions_from_masks(masks, graph.has_target(), origin)
+        graph = replace(graph, classes=classes, partition=next(iter(splits), None))
         graph = replace(graph, further_partitions=tuple(splits[1:]))
     return graph
 

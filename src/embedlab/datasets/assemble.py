@@ -100,6 +100,29 @@ def checked_features(matrix: Any, size: int, origin: object) -> Features:
     return features
 
 
+def checked_targets(y: Any, size: int, origin: object, row: str = "node") -> dict[str, Any]:
+    """The fields of a LabelledData. A graph's 0/1 columns are tasks, and a node's are labels."""
+    if issparse(y) or y.dtype.kind not in "fiub":
+        return dict(zip(("labels", "classes"), checked_labels(y, size, origin), strict=True))
+    if y.ndim not in (1, 2) or size not in (len(y), y.size):
+        raise UserError(f"{origin}: labels of shape {y.shape} do not suit {size:,} {row}s.")
+    values = y.reshape(size, -1).astype(np.float64)
+    if np.isinf(values).any():
+        raise UserError(f"{origin} has infinite targets. Mark a missing one with NaN.")
+    is_flags = values.shape[1] > 1 and np.isin(values, (0, 1)).all()
+    if values.shape[1] > 1 and not (is_flags and (row == "node" or (values.sum(1) == 1).all())):
+        names = numbered(values.shape[1])
+        return {"labels": None, "classes": [], "values": values, "value_names": names}
+    labels, classes = checked_labels(y, size, origin)
+    # Among whole numbers, one negative value is a mark for none.
+    is_measured = y.dtype.kind == "f" or len(np.unique(values[values < 0])) > 1
+    return {
+        "labels": labels,
+        "classes": classes,
+        "values": values if is_measured and not is_flags else None,
+    }
+
+
 def checked_labels(labels: Any, size: int, origin: object) -> tuple[np.ndarray, list[str]]:
     """From a class a node (negative or NaN for none), or from [nodes, classes] flags."""
     if issparse(labels):
@@ -131,7 +154,7 @@ def checked_labels(labels: Any, size: int, origin: object) -> tuple[np.ndarray, 
 
 
 def partitions_from_masks(
-    masks: list[np.ndarray | None], labels: np.ndarray, origin: object
+    masks: list[np.ndarray | None], labelled: np.ndarray, origin: object
 ) -> list[Partition]:
     """From train, validation and test masks, with an axis for each split if there are several.
 
@@ -139,8 +162,7 @@ def partitions_from_masks(
     """
     if masks[0] is None:
         return []
-    size = len(labels)
-    labelled = labels.any(1) if labels.ndim == 2 else labels != UNLABELLED
+    size = len(labelled)
     parts = [np.zeros((1, size), bool) if m is None else _by_split(m, size, origin) for m in masks]
     try:
         splits = np.stack(np.broadcast_arrays(*parts), 1)

@@ -87,9 +87,8 @@ class EdgeList:
         )
         graph = Graph(names.to_pylist(), adjacency, directed)
         if features is not None:
-            graph = replace(graph, features=features.features(rows[-1], size))
+            x, columns = features.features(rows[-1], size)
+            graph = replace(graph, features=x, columns=columns)
         if labels is not None:
-            values, classes = labels.labels(rows[0], size, multilabel, unlabelled)
-            graph = replace(graph, labels=values, classes=classes)
-            graph = replace(graph, partition=labels.partition(rows[0], graph.labelled()))
+            graph = labels.joined_to(graph, rows[0], multilabel, unlabelled)
         return graph

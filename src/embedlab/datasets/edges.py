@@ -15,12 +15,14 @@ from embedlab.datasets.classes import Unlabelled
 from embedlab.datasets.edge_list import EdgeList
 from embedlab.datasets.feature_tables import FeatureLayout, FeatureTable
 from embedlab.datasets.linqs import is_linqs, read_linqs
-from embedlab.datasets.node_tables import LabelTable
+from embedlab.datasets.node_tables import LabelChoice, LabelTable, each_choice
+from embedlab.datasets.tables.features import Column
 from embedlab.datasets.tables.names import text_column
 from embedlab.datasets.tables.read import parse_table
 from embedlab.datasets.tables.source import Inputs, TableSource
 from embedlab.datasets.tables.table import Choice, Table, TableFormat
 from embedlab.datasets.text_files import BINARY_TABLES, format_suffix, read_text
+from embedlab.datasets.text_vectors import TextChoice, TextSettings
 from embedlab.errors import UserError
 
 _ARRAY_READERS = {".npz": read_npz, ".mat": read_mat}
@@ -31,7 +33,7 @@ class Columns(Struct, frozen=True, forbid_unknown_fields=True):
     target: Choice
     weight: Choice
     node: Choice
-    label: Choice
+    label: LabelChoice
     split: Choice
 
 
@@ -48,6 +50,11 @@ class Edges(TableSource):
     feature_layout: FeatureLayout | None
     labels_format: TableFormat
     features_format: TableFormat
+    text: TextChoice
+    text_encoder: str | None
+    fitted: list[Column] | None = None
+    fitted_node: str | None = None
+    """A run's own feature columns, and the heading of its nodes, when this is new data for it."""
 
     def assemble(self, inputs: Inputs) -> Graph:
         path = inputs["edges"]
@@ -99,29 +106,38 @@ class Edges(TableSource):
             "labels": (*headings.NODE, *headings.LABEL, *headings.SPLIT),
             "features": (*headings.NODE, *headings.FEATURE, *headings.VALUE),
         }
-        chosen = columns.node, columns.label, columns.split
+        text = TextSettings(self.text, self.text_encoder)
+        chosen = columns.node, *each_choice(columns.label), columns.split, *text.headings
+        chosen += tuple(c.name for c in self.fitted or () if not c.name.isdecimal())
         tables = {
             name: self.read_other(inputs, name, usual[name], chosen, ids.__contains__)
             for name in usual
             if name in inputs and not matrices.is_array(inputs[name])
         }
         node = _node_choices(tables, columns.node)
+        if "features" in tables and self.fitted_node in (tables["features"].header or ()):
+            node["features"] = self.fitted_node
 
         if "labels" in tables:
-            labels = LabelTable.find_columns(tables["labels"], ids, node["labels"], *chosen[1:])
+            labels = LabelTable.find_columns(
+                tables["labels"], ids, node["labels"], columns.label, columns.split
+            )
         elif "labels" in inputs:
             table = matrices.table_of_array(inputs["labels"], "labels", ids, order)
-            if len(table.columns) > 2:
-                raise UserError(f"{table.name} must hold one label a node.")
-            labels = LabelTable(table, 0, 1, None)
+            labels = LabelTable(table, 0, 1, None, tuple(range(2, len(table.columns))))
         if "features" in tables:
+            layout = self.feature_layout or ("dense" if text.headings else None)
             features = FeatureTable.find_columns(
-                tables["features"], ids, node["features"], self.feature_layout, labels
+                tables["features"], ids, node["features"], layout, labels
             )
         elif "features" in inputs:
             table = matrices.table_of_array(inputs["features"], "features", ids, order)
             features = FeatureTable(table, 0, table.spare(0), sparse=False)
-        return edges.to_graph(self.directed, labels, features, self.multilabel, self.unlabelled)
+        if features is not None:
+            features = replace(features, text=text, fitted=self.fitted)
+        graph = edges.to_graph(self.directed, labels, features, self.multilabel, self.unlabelled)
+        text.require_used(column["kind"] for column in graph.columns.get("x", ()))
+        return graph
 
     def _join_to(self, inputs: Inputs, graph: Graph) -> Graph:
         """Give a graph that came as arrays the labels or features of the user's tables."""
@@ -141,12 +157,13 @@ class Edges(TableSource):
         order = np.array([position[name] for name in joined.names])
         if "features" not in inputs and graph.features is not None:
             joined = replace(joined, features=graph.features[order])
-        if "labels" not in inputs and graph.labels is not None:
+        if "labels" not in inputs and (graph.labels is not None or graph.values is not None):
             moved = graph.partition and Partition(
                 *(np.flatnonzero(np.isin(order, part)) for part in graph.partition)
             )
-            labels = graph.labels[order]
+            labels, values = (None if a is None else a[order] for a in (graph.labels, graph.values))
             joined = replace(joined, labels=labels, classes=graph.classes, partition=moved)
+            joined = replace(joined, values=values, value_names=graph.value_names)
         return joined
 
 

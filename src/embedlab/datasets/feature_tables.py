@@ -1,8 +1,10 @@
 """Tables that give nodes their features."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,10 +15,11 @@ from embedlab.contracts.data import Features
 from embedlab.datasets.assemble import report
 from embedlab.datasets.headings import FEATURE, NODE
 from embedlab.datasets.node_tables import LabelTable, first_conflict, holds_a_split
-from embedlab.datasets.tables.features import FeatureColumns
+from embedlab.datasets.tables.features import Column, encode, fit_columns, match_columns
 from embedlab.datasets.tables.ids import KnownIds, find_ids
-from embedlab.datasets.tables.names import number_names
+from embedlab.datasets.tables.names import as_whole_numbers, number_names
 from embedlab.datasets.tables.table import Choice, Table
+from embedlab.datasets.text_vectors import TextSettings
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
 
@@ -31,6 +34,9 @@ class FeatureTable:
     node: int
     others: list[int]
     sparse: bool
+    text: TextSettings = field(default_factory=TextSettings)
+    fitted: Sequence[Column] | None = None
+    """A run's own columns, when this is new data for it."""
 
     @classmethod
     def find_columns(
@@ -73,28 +79,46 @@ class FeatureTable:
         table.announce(node=node, **dict(zip(("feature", "value"), others, strict=False)))
         return cls(table, node, others, sparse)
 
-    def features(self, nodes: np.ndarray, size: int) -> Features:
-        """`nodes` numbers the node of each row."""
-        report(self.table.name, size - len(np.unique(nodes)), "node", "without a row given zeros")
-        return self._sparse(nodes, size) if self.sparse else self._dense(nodes, size)
-
-    def _dense(self, nodes: np.ndarray, size: int) -> np.ndarray:
-        table, columns = self.table, FeatureColumns.among(self.table, self.others)
-        categories = columns.one_hot()
-        if not (width := len(columns.numeric) + categories.shape[1]):
+    def features(self, nodes: np.ndarray, size: int) -> tuple[Features, dict[str, Any]]:
+        """The matrix, and the graph's `columns`. `nodes` numbers the node of each row."""
+        lacking = size - len(np.unique(nodes))
+        if lacking and self.fitted is not None and not self.sparse and 2 * lacking > size:
             raise UserError(
-                f"{table.name} has no column of numbers or categories. If its rows are a node and "
-                "one of its features, give dataset.feature_layout=sparse."
+                f"{self.table.name} has no row for {lacking:,} of the {size:,} nodes. Give the "
+                "features of the whole graph, its old nodes included."
             )
-        require_memory(12 * size * width, f"A table of {size:,} nodes by {width:,} features")
-        values = np.hstack([columns.numbers(standardized=False), categories])
-        self._first_rows(nodes, values)
-        features = np.zeros((size, width), np.float32)
-        features[nodes] = values
-        return features
+        report(self.table.name, lacking, "node", "without a row given zeros")
+        features, columns = (self._sparse if self.sparse else self._dense)(nodes, size)
+        node = self.table.header[self.node] if self.table.header else None
+        return features, {"x": msgspec.to_builtins(columns), "node": node}
 
-    def _sparse(self, nodes: np.ndarray, size: int) -> csr_array:
-        names, (columns,) = number_names([self.table.names(self.others[0], "feature")])
+    def _dense(self, nodes: np.ndarray, size: int) -> tuple[Features, list[Column]]:
+        table = self.table
+        if self.fitted is None:
+            columns = fit_columns(table, self.others, self.text)
+        else:
+            columns = match_columns(table, self.others, self.fitted)
+        if not columns:
+            raise UserError(
+                f"{table.name} has no column of numbers, categories or text. Name a column of text "
+                "with dataset.text. If its rows are a node and one of its features, give "
+                "dataset.feature_layout=sparse."
+            )
+        values = encode(table, columns)
+        if isinstance(values, np.ndarray):
+            self._first_rows(nodes, values)
+            require_memory(12 * size * values.shape[1], f"The features of {size:,} nodes")
+            features = np.zeros((size, values.shape[1]), np.float32)
+            features[nodes] = values
+            return features, list(columns.values())
+        # Equal rows, and hardly any others, have equal sums under arbitrary weights.
+        rows = self._first_rows(nodes, values @ np.random.default_rng(0).random(values.shape[1]))
+        placing = csr_array((np.ones(len(rows), "f"), (nodes[rows], rows)), (size, len(table)))
+        return csr_array(placing @ values).sorted_indices(), list(columns.values())
+
+    def _sparse(self, nodes: np.ndarray, size: int) -> tuple[Features, list[Column]]:
+        cells = self.table.names(self.others[0], "feature")
+        names, (columns,) = number_names([cells])
         values = np.ones(len(nodes))
         if len(self.others) == 2:
             values = self.table.numbers_with_gaps(self.others[1], "value")
@@ -104,7 +128,20 @@ class FeatureTable:
         entries = values[rows].astype(np.float32), (nodes[rows], columns[rows])
         features = csr_array(entries, shape=(size, len(names)))
         features.eliminate_zeros()
-        return features
+        if self.fitted is None:
+            return features, [Column("feature", "rows", values=tuple(names.to_pylist()))]
+        known = [name for column in self.fitted for name in column.features]
+        places = pc.index_in(as_whole_numbers(names), as_whole_numbers(pa.array(known)))
+        if places.null_count == len(names):
+            raise UserError(
+                f"{self.table.name} has none of the run's features, such as '{known[0]}'."
+            )
+        report(self.table.name, places.null_count, "feature", "that the run never met left out")
+        own = np.flatnonzero(places.is_valid())
+        moving = np.ones(len(own), "f"), (own, places.drop_null().to_numpy())
+        return csr_array(
+            features @ csr_array(moving, (len(names), len(known)))
+        ).sorted_indices(), list(self.fitted)
 
     def _first_rows(self, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The first row of each key, once its repeats are known to agree with it."""
@@ -122,7 +159,11 @@ class FeatureTable:
 def _label_columns(table: Table, labels: LabelTable | None) -> set[int]:
     """Those with a label's heading, or the very columns from which the labels were read."""
     headings = {"label", "class", "target"}
-    own = [] if labels is None else [c for c in (labels.label, labels.split) if c is not None]
+    own = (
+        []
+        if labels is None
+        else [c for c in (labels.label, labels.split, *labels.further) if c is not None]
+    )
     if labels is not None and labels.table.header:
         headings |= {labels.table.headings[column] for column in own}
     elif labels is not None and labels.table.columns == table.columns:

@@ -25,6 +25,7 @@ TARGET = (
 WEIGHT = ("weight", "weights", "edgeweight", "value", "strength", "count")
 
 NODE = ("node", "nodeid", "id", "name", "nodename", "vertex", "paperid", "userid", "user")
+GRAPH = spellings("graph", "molecule", "mol", "network", "sample")
 LABEL = ("label", "class", "target", "category", "y", "group", "community", "classlabel", "labels")
 SPLIT = ("split", "set", "partition", "subset")
 FEATURE = ("featureid", "feature", "featurename", "attribute", "word", "term")

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from embedlab.contracts.graph import densify
 from embedlab.datasets.assemble import report
 from embedlab.datasets.headings import GENRES, ITEM, TITLE, heading
-from embedlab.datasets.tables.features import FeatureColumns, is_category
+from embedlab.datasets.tables.features import Column, encode, fit_columns, is_category
 from embedlab.datasets.tables.ids import KnownIds, find_ids
 from embedlab.datasets.tables.table import ENOUGH_ROWS, Choice, Table
+from embedlab.datasets.text_vectors import TextSettings
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
 
 ID_HEADINGS = (*ITEM, "id")
+NO_TEXT = TextSettings()
 _GENRES_100K = (
     "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
     "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
@@ -33,7 +36,11 @@ class ItemTable:
 
     @classmethod
     def from_table(
-        cls, table: Table, rated: KnownIds | None = None, item: Choice = None
+        cls,
+        table: Table,
+        rated: KnownIds | None = None,
+        item: Choice = None,
+        text: TextSettings = NO_TEXT,
     ) -> "ItemTable":
         """Without `rated`, the ids are known to come first."""
         if _is_100k(table):
@@ -44,14 +51,17 @@ class ItemTable:
             words = [c for c in table.spare(key) if _holds_words(table, c)]
             title = words[0] if words else None
             genres = next((c for c in words[1:] if _may_be_genres(table, c)), None)
-        columns = FeatureColumns.among(table, table.spare(key, title, genres))
-        used = enumerate(columns.numeric + columns.categorical, 1)
+        chosen = text.chosen(table, table.spare(key))  # the title may be among them
+        columns = fit_columns(table, sorted({*table.spare(key, title, genres), *chosen}), text)
+        text.require_used(column.kind for column in columns.values())
+        used = enumerate(columns, 1)
         table.announce(item=key, title=title, genres=genres, **{f"feature {n}": c for n, c in used})
 
         cells = [""] * len(table) if genres is None else table.text(genres).to_pylist()
         tags = [[tag.strip() for tag in cell.split("|") if tag.strip()] for cell in cells]
         titles = table.text(key if title is None else title).to_pylist()
-        others = np.hstack([columns.numbers(standardized=True), columns.one_hot()])
+        others = densify(encode(table, {p: c for p, c in columns.items() if c.kind != "number"}))
+        others = np.hstack([_standardized(table, columns), others])
         return cls(table.name, table.names(key, "item"), titles, tags, others)
 
     @classmethod
@@ -83,6 +93,21 @@ class ItemTable:
         report(self.origin, len(rows) - len(seen), "repeated row", "merged")
         report(self.origin, len(ids) - len(seen), "rated item", "not listed, so without features")
         return titles, genres, features
+
+
+def _standardized(table: Table, columns: dict[int, Column]) -> np.ndarray:
+    """The numbers. A missing cell counts as the mean, or in a column of ones as 0."""
+    numbers, gaps = [np.empty((len(table), 0), np.float32)], {}
+    for place in (place for place, column in columns.items() if column.kind == "number"):
+        cells = table.numbers_with_gaps(place, "feature")
+        if (missing := np.isnan(cells)).any():
+            gaps[place] = missing.sum()
+        if (cells[~missing] == 1).all():
+            cells = np.nan_to_num(cells)
+        given = cells[~np.isnan(cells)]
+        numbers.append(np.nan_to_num((cells - given.mean()) / (given.std() or 1))[:, None])
+    report(table.name, sum(gaps.values()), "missing cell", f"filled, in {table.titles(gaps)}")
+    return np.hstack(numbers, dtype=np.float32)
 
 
 def _find_items(table: Table, rated: KnownIds, chosen: Choice) -> int:

@@ -1,5 +1,6 @@
 """Pairs of nodes in the user's files: those to hold out from a graph, and those to score."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +37,13 @@ def read_node_pairs(
 ) -> NamedPairs:
     if is_array(path):
         return _from_array(read_npy(path), path.name)
-    table = read_table(path, Reading(_HEADINGS, encoding=encoding, is_known=is_known))
+    try:
+        table = read_table(path, Reading(_HEADINGS, encoding=encoding, is_known=is_known))
+    except UserError as error:  # these files have no keys that describe them
+        way_on = "Save it as a CSV file whose first line is: source,target"
+        raise UserError(
+            re.sub(r"Give dataset\.(header|delimiter|skip).*", way_on, str(error))
+        ) from None
     label = table.find("label", _LABEL)
     found = table.find("source", headings.SOURCE), table.find("target", headings.TARGET)
     spare = table.spare(*found, label)
@@ -81,7 +88,8 @@ def with_held_out_pairs(graph: Graph, files: Mapping[str, str]) -> Graph:
             if edges.ndim != 2:
                 raise UserError(f"dataset.{key} must hold a row for each pair.")
             held.pop(f"{part}_non_edges", None)
-            held[part] = labelled(edges, True if given[key].is_edge is None else given[key].is_edge)
+            is_edge = given[key].is_edge
+            held[part] = labelled(edges, True if is_edge is None else is_edge)
         if (non_edges := ends.get(key := f"{part}_non_edges")) is not None:
             if part not in held:
                 raise UserError(f"dataset.{key} needs the edges too, as dataset.{part}_pairs.")
@@ -143,4 +151,8 @@ def _grown(graph: Graph, names: list[str]) -> Graph:
     if labels is not None:
         blank = np.full((added, *labels.shape[1:]), 0 if graph.multilabel else UNLABELLED)
         labels = np.concatenate([labels, blank.astype(labels.dtype)])
+    if graph.values is not None:
+        graph = replace(
+            graph, values=np.pad(graph.values, [(0, added), (0, 0)], constant_values=np.nan)
+        )
     return replace(graph, names=names, adjacency=adjacency, features=features, labels=labels)

@@ -13,9 +13,11 @@ from urllib.error import URLError
 
 from embedlab.contracts.data import Dataset
 from embedlab.contracts.graph import Graph
+from embedlab.contracts.graphs import Graphs
 from embedlab.contracts.ratings import Ratings
 from embedlab.contracts.values import ClassIn
 from embedlab.datasets.download import TIMEOUT_SECONDS, data_folder, is_offline
+from embedlab.datasets.many_graphs import graphs_from_pyg
 from embedlab.datasets.pyg_graphs import graph_from_data, joined_link_parts
 from embedlab.errors import UserError
 from embedlab.process import private_generators
@@ -23,8 +25,8 @@ from embedlab.process import private_generators
 
 def from_pyg(
     given: Any, directed: bool, origin: str, target: str | list[str] | None = None
-) -> Graph | Ratings:
-    """From a `Data` or `HeteroData`, a dataset that holds one, or `RandomLinkSplit`'s parts."""
+) -> Graph | Graphs | Ratings:
+    """From a `Data` or `HeteroData`, a dataset or list of them, or `RandomLinkSplit`'s parts."""
     from torch_geometric.data import Data, HeteroData
 
     if isinstance(given, HeteroData):
@@ -39,8 +41,10 @@ def from_pyg(
         return graph_from_data(joined, directed, origin)
     if isinstance(given, str) or not hasattr(given, "__len__") or not hasattr(given, "__getitem__"):
         raise UserError(f"{origin} must be a PyG Data or HeteroData, not a {type(given).__name__}.")
+    if not len(given):
+        raise UserError(f"{origin} holds no graph.")
     if len(given) != 1:
-        raise UserError(f"{origin} holds {len(given):,} graphs, and embedlab trains on one.")
+        return graphs_from_pyg(given, directed, origin)
     return from_pyg(_with_published_split(given), directed, origin)
 
 
@@ -69,7 +73,7 @@ class InMemory(Dataset):
     def load(self) -> Graph:
         raise UserError("This run's data comes from Python: embedlab.train(..., data=data).")
 
-    def adopt(self, data: Any) -> Graph | Ratings:
+    def adopt(self, data: Any) -> Graph | Graphs | Ratings:
         return from_pyg(data, self.directed, "data", self.target)
 
 
@@ -81,7 +85,7 @@ class PygDataset(Dataset):
     args: dict[str, Any]
     directed: bool
 
-    def load(self) -> Graph | Ratings:
+    def load(self) -> Graph | Graphs | Ratings:
         from torch_geometric import seed_everything
 
         name, arguments = self.class_name.__name__, dict(self.args)

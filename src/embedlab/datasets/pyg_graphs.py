@@ -36,7 +36,7 @@ def graph_from_data(data: Any, directed: bool, origin: str) -> Graph:
     is_sized = "num_nodes" in data or data.x is not None
     graph = graph_from_arrays(arrays, directed, origin, data.num_nodes if is_sized else None)
     size = len(graph.names)
-    attributes = _attributes(data, keys, size, directed)
+    attributes = further_attributes(data, keys, size, directed)
     return replace(graph, pairs=_held_out_pairs(data, size, origin), attributes=attributes)
 
 
@@ -96,7 +96,7 @@ def _held_out_pairs(data: Any, size: int, origin: str) -> Arrays:
     return pairs
 
 
-def _attributes(data: Any, taken: set[str], size: int, directed: bool) -> Any:
+def further_attributes(data: Any, taken: set[str], size: int, directed: bool) -> Any:
     """What is neither the graph itself, nor a label, nor a split. None if there is nothing."""
     import torch
     from torch_geometric.data import Data

@@ -14,6 +14,7 @@ from embedlab.errors import UserError
 # For each kind of run: the role of its inputs, their usual headings, and those seen beside them.
 _ROLES = {
     "graph": ("node", headings.NODE, (*headings.LABEL, *headings.SPLIT)),
+    "graphs": ("graph", (*headings.GRAPH, "id", "name"), (*headings.LABEL, *headings.SPLIT)),
     "ratings": ("user", headings.USER, (*headings.ITEM, *headings.RATING)),
     "texts": ("text", headings.TEXT, (*headings.CLASS, *headings.SPLIT, "id")),
 }

@@ -13,6 +13,7 @@ from embedlab.datasets.rating_tables import ratings_from_table
 from embedlab.datasets.tables.ids import KnownIds
 from embedlab.datasets.tables.source import Inputs, TableSource
 from embedlab.datasets.tables.table import Choice, TableFormat
+from embedlab.datasets.text_vectors import MOST_DENSE_WORDS, TextChoice, TextSettings
 
 
 class Columns(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,12 +33,20 @@ class OwnRatings(TableSource):
     day_first: bool | None
     columns: Columns
     items_format: TableFormat
+    text: TextChoice
+    text_encoder: str | None
 
     def assemble(self, inputs: Inputs) -> Ratings:
+        text = TextSettings(self.text, self.text_encoder, MOST_DENSE_WORDS)
+        if "items" not in inputs:
+            text.require_used([])
+
         def read_items(rated: KnownIds) -> ItemTable:
             usual, item = (*ID_HEADINGS, *TITLE, *GENRES), self.columns.item
-            about = self.read_other(inputs, "items", usual, [item], rated.__contains__)
-            return ItemTable.from_table(about, rated, item)
+            about = self.read_other(
+                inputs, "items", usual, [item, *text.headings], rated.__contains__
+            )
+            return ItemTable.from_table(about, rated, item, text)
 
         chosen = structs.asdict(self.columns)
         table = self.read(inputs, "ratings", self.reading(HEADINGS, chosen.values()))

@@ -4,7 +4,6 @@ from torch import nn
 from torch_geometric.nn import MessagePassing
 
 from embedlab.console import log
-from embedlab.contracts.graph import TrainingGraph
 from embedlab.networks.recipe import Training
 
 # The papers chose these on Cora. Decay stands in for labels, so more labels need less of it.
@@ -12,12 +11,14 @@ _PAPER_DECAY, _PAPER_CONV_DECAY, _PAPER_LABELS = 5e-4, 0.01, 140
 _DECAYED_ROWS = 1000
 
 
-def decays(network: nn.Module, training: Training, graph: TrainingGraph) -> dict[str, float]:
+def decays(
+    network: nn.Module, training: Training, labels: int | None, featureless_nodes: int | None = None
+) -> dict[str, float]:
     """By parameter name. The name "" has the rate for parameters outside the network."""
     # Without features, each node has a row of weights, whose gradient shrinks as the graph grows.
     # A fixed decay would hold a large graph's rows at zero.
-    for_rows = min(1, _DECAYED_ROWS / graph.size) if graph.features is None else 1
-    for_labels = 1 if graph.nodes is None else min(1, _PAPER_LABELS / len(graph.nodes))
+    for_rows = min(1, _DECAYED_ROWS / featureless_nodes) if featureless_nodes else 1
+    for_labels = min(1, _PAPER_LABELS / labels) if labels else 1
 
     def settle(key: str, given: float | str, paper: float) -> float:
         if isinstance(given, str):

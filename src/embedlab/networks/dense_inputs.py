@@ -10,7 +10,7 @@ from embedlab.console import log, silenced
 from embedlab.contracts import logged
 from embedlab.contracts.task import NetworkSplit
 from embedlab.networks.recipe import Recipe
-from embedlab.networks.runner import Runner
+from embedlab.networks.runner import NodeRunner
 from embedlab.process import private_generators
 
 _WIDTH = 64
@@ -43,7 +43,7 @@ def makes_x_dense(recipe: Recipe, split: NetworkSplit) -> bool | None:
     no_edges = np.empty((2, 0), np.int64)
     try:
         with private_generators(), silenced(), logged.collecting(), torch.no_grad():
-            spare = Runner(recipe, split, accelerate=True).eval()
+            spare = NodeRunner(recipe, split, accelerate=True).eval()
             part = spare.inputs.part(np.arange(2), no_edges[0], no_edges, torch.device("cpu"), True)
             spare(part)
     except Exception:  # any true error recurs in training

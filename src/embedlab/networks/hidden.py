@@ -21,7 +21,8 @@ def hidden_vectors(runner: Runner, data: Data) -> Tensor:
         given = next(iter((*args, *kwargs.values())), None)
         if not isinstance(given, Tensor) or given is data.x or given.layout != torch.strided:
             return
-        if given.is_floating_point() and given.ndim == 2 and len(given) == data.num_nodes:
+        has_rows = given.ndim == 2 and len(given) in (data.num_nodes, runner.rows_of(data))
+        if given.is_floating_point() and has_rows:
             latest = given
 
     layers = list(_layers_with_weights(runner.network))

@@ -1,5 +1,6 @@
 """The PyG `Data` that a network is given: the whole graph, or a part of it."""
 
+from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from embedlab.contracts.data import Features
 from embedlab.contracts.graph import TrainingGraph, densify
 from embedlab.kernels.sparse import normalized_adjacency
 from embedlab.kernels.transfer import upload
-from embedlab.networks.features import Scaling, scale_features
+from embedlab.networks.features import Scaler, Scaling
 
 MATRICES = {"adj": torch.sparse_coo, "adj_t": torch.sparse_csr}  # as pygcn and PyG have them
 _MOST_DENSIFIED = 2**27  # values
@@ -37,7 +38,7 @@ class GraphInputs:
     def __init__(
         self,
         graph: TrainingGraph,
-        scaling: Scaling,
+        scaling: Scaling | Scaler,
         identity: bool,
         matrices: tuple[str, ...],
         keep_sparse: bool,
@@ -46,8 +47,12 @@ class GraphInputs:
         self.structure = graph.structure().update(graph.supervision())
         self.matrices = [name for name in matrices if name not in self.structure]
         self.features: Features | None = None
+        self.scaler = None
         if graph.features is not None:
-            self.features = scale_features(graph.features, scaling)
+            self.scaler = (
+                scaling if isinstance(scaling, Scaler) else Scaler.fit(graph.features, scaling)
+            )
+            self.features = self.scaler(graph.features)
         elif identity:
             self.features = eye_array(graph.size, dtype="f", format="csr")
         else:
@@ -74,7 +79,7 @@ class GraphInputs:
         """The given nodes and edges. `edge_index` numbers the nodes by their place in `nodes`."""
         data, matrix = self._structure_of(nodes, edges, edge_index), None
         if self.matrices:
-            matrix = _renormalized(data) if is_sample else self._renormalized[nodes][:, nodes]
+            matrix = renormalized(data) if is_sample else self._renormalized[nodes][:, nodes]
         return self._on(
             device, data, None if self.features is None else self.features[nodes], matrix
         )
@@ -87,7 +92,7 @@ class GraphInputs:
             weights = data.get("edge_weight", torch.ones(len(edges)))
             matrix = torch.sparse_coo_tensor(data.edge_index.flip(0), weights, data[name].shape)
             data[name] = matrix.coalesce().to_sparse(layout=MATRICES[name])
-        data = self._on(device, data, None, _renormalized(data) if self.matrices else None)
+        data = self._on(device, data, None, renormalized(data) if self.matrices else None)
         if self.features is not None:
             data.x = self.whole(device).x
         return data
@@ -116,15 +121,20 @@ class GraphInputs:
     def _on(
         self, device: torch.device, data: Data, features: Features | None, matrix: csr_array | None
     ) -> Data:
-        for name in self.matrices if matrix is not None else ():
-            data[name] = _torch_sparse(matrix).to_sparse(layout=MATRICES[name])
+        if matrix is not None:
+            add_matrices(data, self.matrices, matrix)
         data = data.to(device, non_blocking=True)
         if features is not None:
             data.x = feature_tensor(features, device, self.keep_sparse)
         return data
 
 
-def _renormalized(data: Data) -> csr_array:
+def add_matrices(data: Data, names: Iterable[str], matrix: csr_array) -> None:
+    for name in names:
+        data[name] = _torch_sparse(matrix).to_sparse(layout=MATRICES[name])
+
+
+def renormalized(data: Data) -> csr_array:
     weights = data.get("edge_weight", torch.ones(data.num_edges)).numpy()
     matrix = csr_array((weights, tuple(data.edge_index.numpy())), (data.num_nodes,) * 2)
     return normalized_adjacency(matrix, self_loops=True)

@@ -13,20 +13,18 @@ from embedlab.contracts.task import PairSplit
 from embedlab.kernels.neighbourhoods import Neighbourhoods
 from embedlab.kernels.transfer import upload
 from embedlab.networks.link_decoder import WEIGHTS, LinkDecoder
-from embedlab.networks.model import NetworkModel
+from embedlab.networks.node_model import NodeModel
 from embedlab.networks.recipe import Recipe
 
 
-class LinkModel(NetworkModel):
+class LinkModel(NodeModel):
     scores_pairs = True
     can_stack = False
     split: PairSplit
 
     def __init__(self, split: PairSplit, recipe: Recipe, accelerate: bool) -> None:
         super().__init__(split, recipe, accelerate)
-        for layer in self.network.modules():
-            if getattr(layer, "cached", False) is True:  # it would keep the first step's graph
-                layer.cached = False  # type: ignore[assignment]
+        self.forget_graphs()
         self.link_decoder = LinkDecoder(self.runner.try_on_cpu().shape[-1])
         self.neighbourhoods = split.train.prepared(
             "neighbourhoods", lambda: Neighbourhoods.of(split.train.adjacency)
@@ -60,5 +58,5 @@ class LinkModel(NetworkModel):
         hidden = np.concatenate([ends[is_edge] @ (size, 1), ends[is_edge] @ (1, size)])
         shown = np.flatnonzero(np.isin((size, 1) @ edge_index, hidden, invert=True, kind="sort"))
         data = self.inputs.with_edges(shown, self.device)
-        graph = Neighbourhoods(*edge_index[:, shown], size)
+        graph = Neighbourhoods(edge_index[0, shown], edge_index[1, shown], size)
         return data, graph, ends, upload(is_edge, self.device)

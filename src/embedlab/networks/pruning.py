@@ -15,11 +15,11 @@ from embedlab.accelerate.pruning import Reach, agree, within_reach
 from embedlab.contracts import logged
 from embedlab.contracts.model import Tensors
 from embedlab.networks.inputs import GraphInputs
-from embedlab.networks.runner import Rows, Runner
+from embedlab.networks.runner import NodeRunner, Rows
 from embedlab.process import private_generators, seed_generators
 
 
-def may_help(runner: Runner, nodes: Tensor) -> bool:
+def may_help(runner: NodeRunner, nodes: Tensor) -> bool:
     """False if most of the graph is plainly within reach, which spares the trial."""
     has_layers = any(isinstance(module, MessagePassing) for module in runner.modules())
     return _reach(runner.inputs, nodes, runner.hops or int(has_layers)) is not None
@@ -30,7 +30,7 @@ def _reach(inputs: GraphInputs, nodes: Tensor, hops: int) -> Reach | None:
     return within_reach(edge_index, inputs.graph.size, nodes.cpu().numpy(), hops)
 
 
-def pruned(build: Callable[[], Runner], nodes: Tensor, is_training: bool) -> Data | None:
+def pruned(build: Callable[[], NodeRunner], nodes: Tensor, is_training: bool) -> Data | None:
     """The part of the graph within reach of `nodes`, which come first in it.
 
     None unless the network gives the same on it as on the whole graph.
@@ -48,7 +48,7 @@ def pruned(build: Callable[[], Runner], nodes: Tensor, is_training: bool) -> Dat
             return None
 
 
-def _part_that_agrees(spare: Runner, nodes: Tensor) -> Data | None:
+def _part_that_agrees(spare: NodeRunner, nodes: Tensor) -> Data | None:
     """One copy runs on both, so that a network which remembers its first graph is found out."""
     inputs = spare.inputs
     expected = _trial(spare, inputs.whole(nodes.device), nodes)
@@ -64,7 +64,7 @@ def _part_that_agrees(spare: Runner, nodes: Tensor) -> Data | None:
     return part if agrees and _counters(spare.network) == counters else None
 
 
-def _shaken(spare: Runner) -> Runner:
+def _shaken(spare: NodeRunner) -> NodeRunner:
     """With noise on its weights, since a gate that starts at zero would hide a branch."""
     for parameter in spare.parameters():
         fan_in = parameter.shape[-1] if parameter.ndim else 1
@@ -73,7 +73,7 @@ def _shaken(spare: Runner) -> Runner:
     return spare
 
 
-def _trial(spare: Runner, data: Data, rows: Rows) -> Tensors:
+def _trial(spare: NodeRunner, data: Data, rows: Rows) -> Tensors:
     """All that the trainer would use of one call."""
     device = data.edge_index.device
     seed_generators(0, device=device)

@@ -84,6 +84,10 @@ class Recipe:
     def is_ours(self) -> bool:
         return self.network.__module__.startswith("embedlab.")
 
+    @property
+    def takes_num_nodes(self) -> bool:
+        return "num_nodes" in signature(self.network).parameters
+
     def sizes(self, graph: TrainingGraph, out_channels: int | None) -> dict[str, int]:
         if graph.features is None:
             assert self.training.node_vectors != "auto"

@@ -1,8 +1,9 @@
-"""Building a plain network for a split, and calling it on a batch."""
+"""Building a plain network, and calling it on a batch."""
 
+from abc import ABC, abstractmethod
 from contextlib import nullcontext
 from copy import copy
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -11,37 +12,37 @@ from torch_geometric.data import Data
 from embedlab.accelerate.dropout import Masks
 from embedlab.accelerate.graphs import most_hops
 from embedlab.accelerate.swap import Accelerator
+from embedlab.contracts.graph import TrainingGraph
 from embedlab.contracts.model import Tensors
 from embedlab.contracts.task import NetworkSplit
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
 from embedlab.networks.arguments import Arguments
+from embedlab.networks.features import Scaler
 from embedlab.networks.inputs import GraphInputs
 from embedlab.networks.recipe import Recipe
 
 Rows = Tensor | slice | None
 
 
-class Runner(nn.Module):
+class Runner(nn.Module, ABC):
     """A network, with the learned vectors that stand in for features if there are none."""
 
-    def __init__(self, recipe: Recipe, split: NetworkSplit, accelerate: bool) -> None:
+    row = "node"
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        sizes: dict[str, int],
+        out_channels: int | None,
+        accelerate: bool,
+        node_vectors: nn.Parameter | None = None,
+    ) -> None:
         super().__init__()
-        graph, training = split.train, recipe.training
-        self.recipe, self.out_channels = recipe, split.out_channels
-        self.sizes = recipe.sizes(graph, split.out_channels)
-        self.node_vectors = None
-        if graph.features is None and training.node_vectors:
-            require_memory(16 * graph.size * self.sizes["in_channels"], "A vector for each node")
-            vectors = torch.empty(graph.size, self.sizes["in_channels"])
-            self.node_vectors = nn.Parameter(nn.init.xavier_uniform_(vectors))
-        self.network = recipe.build(self.sizes)
+        self.recipe, self.sizes, self.out_channels = recipe, sizes, out_channels
+        self.node_vectors = node_vectors
+        self.network = recipe.build(sizes)
         self.arguments = Arguments(self.network)
-        form = training.feature_scaling, not training.node_vectors, self.arguments.matrices
-        self.inputs: GraphInputs = graph.prepared(
-            (form, accelerate), lambda: GraphInputs(graph, *form, keep_sparse=accelerate)
-        )
-        self.arguments.match(self.inputs.names())
         self.masks = Masks()
         self.accelerator = Accelerator(self.network, self.masks) if accelerate else None
         self.hops = 0  # that messages took in the latest call
@@ -49,13 +50,20 @@ class Runner(nn.Module):
             raise UserError(f"{recipe.name} has no parameter to learn.")
 
     @classmethod
-    def ready(cls, recipe: Recipe, split: NetworkSplit, accelerate: bool) -> "Runner":
+    def ready(cls, *arguments: Any) -> Self:
         """With lazy sizes filled in, and its own dropout masks."""
-        runner = cls(recipe, split, accelerate)
+        runner = cls(*arguments)
         if any(map(nn.parameter.is_lazy, (*runner.parameters(), *runner.buffers()))):
             runner.try_on_cpu()
         runner.masks.draw_key()
         return runner
+
+    @abstractmethod
+    def example(self) -> Data:
+        """Something to run on, on the CPU."""
+
+    def rows_of(self, data: Data) -> int:
+        return data.num_nodes
 
     def with_features(self, data: Data) -> Data:
         if self.node_vectors is None or "x" in data:
@@ -82,34 +90,61 @@ class Runner(nn.Module):
                 f"{self.recipe.name}.forward must return its output, or "
                 "(output, {'name': loss_term})."
             )
-        output = self._checked(output.float(), data.num_nodes)
+        if output.ndim == 1 and self.out_channels == 1:
+            output = output[:, None]
+        output = self.checked(output.float(), data)
         if self.out_channels is None and not self.recipe.is_ours:
             output = _without_log_softmax(output)
         if isinstance(rows, Tensor):
             return output.index_select(-2, rows), terms
         return output if rows is None else output[..., rows, :], terms
 
-    def _checked(self, output: Tensor, nodes: int) -> Tensor:
-        if output.ndim == 1 and self.out_channels == 1:
-            output = output[:, None]
+    def checked(self, output: Tensor, data: Data) -> Tensor:
+        rows = self.rows_of(data)
         is_table = output.ndim == 2 or (output.ndim == 3 and self.training)  # or several samples
-        if is_table and output.shape[-2] == nodes and self.out_channels in (None, output.shape[-1]):
+        if is_table and output.shape[-2] == rows and self.out_channels in (None, output.shape[-1]):
             return output
         raise UserError(
             f"{self.recipe.name} returns shape {list(output.shape)}, but this task needs a row for "
-            f"each node and out_channels columns: {[nodes, self.sizes['out_channels']]}."
+            f"each {self.row} and out_channels columns: {[rows, self.sizes['out_channels']]}."
         )
 
     def try_on_cpu(self) -> Tensor:
         """The output before training. It fills in any lazy sizes."""
         with torch.no_grad():
-            output, _ = self.eval()(self.inputs.whole(torch.device("cpu")))
+            output, _ = self.eval()(self.example())
         self.train()
         # A layer with cached=True would go on using this graph, which is on the CPU.
         for layer in self.network.modules():
             for name in vars(layer).keys() & {"_cached_edge_index", "_cached_adj_t", "_cached_x"}:
                 setattr(layer, name, None)
         return output
+
+
+class NodeRunner(Runner):
+    """On one graph."""
+
+    def __init__(self, recipe: Recipe, split: NetworkSplit, accelerate: bool) -> None:
+        graph, vectors = split.train, None
+        sizes = recipe.sizes(graph, split.out_channels)
+        if graph.features is None and recipe.training.node_vectors:
+            require_memory(16 * graph.size * sizes["in_channels"], "A vector for each node")
+            vectors = nn.Parameter(torch.empty(graph.size, sizes["in_channels"]))
+            nn.init.xavier_uniform_(vectors)
+        super().__init__(recipe, sizes, split.out_channels, accelerate, vectors)
+        self.inputs = self.inputs_of(graph, graph.fitted and Scaler.from_arrays(graph.fitted, "x"))
+        self.arguments.match(self.inputs.names())
+
+    def inputs_of(self, graph: TrainingGraph, scaler: Scaler | None) -> GraphInputs:
+        training, keep_sparse = self.recipe.training, self.accelerator is not None
+        form = not training.node_vectors, self.arguments.matrices, keep_sparse
+        scaling = scaler or training.feature_scaling
+        return graph.prepared(
+            (training.feature_scaling, form), lambda: GraphInputs(graph, scaling, *form)
+        )
+
+    def example(self) -> Data:
+        return self.inputs.whole(torch.device("cpu"))
 
 
 def _without_log_softmax(vectors: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ import torch_geometric
 from scipy.sparse import csr_array
 from torch import Tensor
 from torch_geometric.data import Data
+from torch_geometric.transforms import Compose
 from torch_geometric.utils import to_edge_index
 
 from embedlab import atomic
@@ -23,6 +24,7 @@ from embedlab.accelerate.sparse_features import SparseFeatures
 from embedlab.console import log
 from embedlab.contracts.data import digest
 from embedlab.contracts.graph import TrainingGraph
+from embedlab.contracts.graphs import GraphStore, TrainingGraphs
 from embedlab.errors import UserError
 from embedlab.networks.inputs import feature_tensor
 from embedlab.process import private_generators, seed_generators
@@ -32,12 +34,35 @@ Transform = Callable[[Data], Data]
 _STORED_FROM_SECONDS = 1
 _MOST_STORED = 2**31  # bytes; beyond that, the files that were used longest ago go
 _recent: OrderedDict[str, dict[str, Any]] = OrderedDict()
+_recent_store: dict[str | None, GraphStore] = {}
 
 
-def transformed(
+def transformed(seen: Any, transforms: Sequence[Transform], identity: str | None) -> Any:
+    """`identity` stands for the transforms' settings and code. Equal work is done only once."""
+    of_kind: Any = _of_each_graph if isinstance(seen, TrainingGraphs) else _of_one_graph
+    return of_kind(seen, transforms, identity)
+
+
+def _of_each_graph(
+    graphs: TrainingGraphs, transforms: Sequence[Transform], identity: str | None
+) -> TrainingGraphs:
+    """A graph's result does not depend on the split, so the folds share it."""
+    key = identity and digest([*graphs.store.content(), identity])
+    if key not in _recent_store or key is None:
+        with private_generators(), torch.no_grad():
+            seed_generators(0)
+            results = list(map(Compose(list(transforms)), graphs.store.each()))
+        if not all(isinstance(result, Data) and "edge_index" in result for result in results):
+            raise UserError("On a collection, a transform must return a Data with an edge_index.")
+        names = sorted(set(results[0].keys()) - {"num_nodes"})
+        _recent_store.clear()
+        _recent_store[key] = GraphStore.of_pyg(results, names)
+    return replace(graphs, store=_recent_store[key])
+
+
+def _of_one_graph(
     graph: TrainingGraph, transforms: Sequence[Transform], identity: str | None
 ) -> TrainingGraph:
-    """`identity` stands for the transforms' settings and code. Equal work is done only once."""
     apply = partial(_apply, graph, transforms)
     if identity is None:
         attributes = Data(**apply())

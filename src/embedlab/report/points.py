@@ -61,6 +61,8 @@ def choose_points(run: Run, highlight: Sequence[str]) -> Points | None:
     elif kind == "ratings":
         importance = np.bincount(run.data["neighbours"], minlength=len(vectors)).astype(float)
         measure = "number of ratings"
+    elif kind == "graphs":
+        importance, measure = run.data["sizes"].astype(float), "number of nodes"
     else:  # the vocabulary is sorted by frequency
         importance, measure = 1 / np.arange(1.0, len(vectors) + 1) ** 0.5, "frequency"
 
@@ -102,7 +104,7 @@ def _groups(run: Run, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
         flags = run.data["features/1"][rows, : len(run.classes)] > 0
     elif kind == "texts":
         flags = np.array(run.details["word_classes"])[rows, None] == np.arange(len(run.classes))
-    elif kind == "graph" and "labels" in run.data:
+    elif "labels" in run.data and run.output("values") is None:
         labels = run.data["labels"][rows]
         flags = labels if labels.ndim == 2 else labels[:, None] == np.arange(len(run.classes))
     else:

@@ -159,7 +159,7 @@ def _data(run: Run) -> Section:
         notes.append(
             f"{what}: least {sizes.min():,}, median {np.median(sizes):,.0f}, most {sizes.max():,}."
         )
-    if (labels := run.data.get("labels")) is not None:
+    if (labels := run.data.get("labels")) is not None and run.output("values") is None:
         counts = labels.sum(0) if labels.ndim == 2 else np.bincount(labels[labels >= 0])
         common = np.argsort(-counts, kind="stable")[:12]
         tables.append([["class", *(run.classes[c] for c in common)], ["count", *counts[common]]])

@@ -46,6 +46,10 @@ def _reading(path: Path) -> Iterator[None]:
         raise UserError(f"{path} is damaged: {error}") from None
 
 
+def is_run(path: object) -> bool:
+    return isinstance(path, str | Path) and Path(path, RECORD).is_file()
+
+
 def read_record(folder: Path) -> dict[str, Any]:
     if not (folder / RECORD).is_file():
         raise UserError(f"{folder} is not a run folder: it has no {RECORD}.")
@@ -101,10 +105,10 @@ def write_json(path: Path, content: Any, indent: bool = False, durable: bool = T
     atomic.write(path, msgspec.json.format(text) + b"\n" if indent else text, durable)
 
 
-def read_arrays(path: Path, *names: str) -> Arrays:
+def read_arrays(path: Path, *names: str, without: str = "") -> Arrays:
     """All arrays of the file, or those of the named ones that it has."""
     with _reading(path), safe_open(path, "numpy") as file:
-        stored = file.keys()
+        stored = [name for name in file.keys() if name != without]  # noqa: SIM118
         return {name: file.get_tensor(name) for name in stored if name in names or not names}
 
 

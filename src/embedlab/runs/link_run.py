@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -15,19 +14,7 @@ _CHUNK = 2**14
 
 
 class LinkRun(Run):
-    """`own_scorer(run)` gives the model's own way to score [pairs, 2] nodes, if it has one."""
-
-    def __init__(
-        self,
-        folder: Path,
-        revive: Callable[..., object],
-        device: str,
-        own_scorer: Callable[[Run], PairScorer],
-    ) -> None:
-        super().__init__(folder, revive, device)
-        self.own_scorer = own_scorer
-
-    def predictions(
+    def predictions(  # type: ignore[override]
         self,
         inputs: Inputs = None,
         top: int | None = None,
@@ -69,7 +56,8 @@ class LinkRun(Run):
     @cached_property
     def _scores(self) -> PairScorer:
         if self.details.get("scores_pairs"):
-            return self.own_scorer(self)
+            assert self.inference is not None
+            return self.inference.pair_scorer(self)
         # A run that fitted no classifier of pairs has the plain dot product.
         vectors, weights = self._vectors, self.output("pair_weights")
         weights = np.ones(vectors.shape[1], np.float32) if weights is None else weights

@@ -44,7 +44,7 @@ class RatingsRun(Run):
 
     @property
     def users(self) -> list[str]:
-        return self._names["users"]
+        return self.stored_names["users"]
 
     def history_of(self, user: str) -> np.ndarray:
         """The rows of the items that the user has rated, whether they liked them or not."""
@@ -146,7 +146,7 @@ class RatingsRun(Run):
         return self._answers(user, rows, items.scores_at(vector, rows))
 
     def _answers(self, user: str, rows: list[int], scores: np.ndarray) -> list[Answer]:
-        names, ids = self.names, self._names["ids"]
+        names, ids = self.names, self.stored_names["ids"]
         return [
             {"input": user.strip(), "name": names[row], "score": score, "id": ids[row]}
             for row, score in zip(rows, scores.clip(*self._scale).tolist(), strict=True)
@@ -247,4 +247,8 @@ class RatingsRun(Run):
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return {n: row for names in (self._names["ids"], self.names) for row, n in enumerate(names)}
+        return {
+            n: row
+            for names in (self.stored_names["ids"], self.names)
+            for row, n in enumerate(names)
+        }

@@ -1,10 +1,11 @@
 """A finished run: what every kind has."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -39,6 +40,23 @@ def _listed(answers: Iterable[Answer], as_frame: bool) -> Any:
     return pandas.DataFrame(list(answers))
 
 
+class NewAnswers(NamedTuple):
+    """New data, as a dataset would load it, and the model's outputs for its rows."""
+
+    data: Any
+    outputs: dict[str, np.ndarray]
+
+
+class Inference(Protocol):
+    """What a run needs its network for, after training."""
+
+    def answer(self, run: "Run", given: Any) -> NewAnswers: ...
+
+    def explain(self, run: "Run", data: Any, asked: list[tuple[int, int]]) -> list[Answer]: ...
+
+    def pair_scorer(self, run: "Run") -> Callable[[np.ndarray], np.ndarray]: ...
+
+
 class Run:
     """Queries use the seed that was best on validation.
 
@@ -46,8 +64,16 @@ class Run:
     They run on `device`. Nodes need no model: their classes were predicted after training.
     """
 
-    def __init__(self, folder: Path, revive: Callable[..., Any], device: str) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        revive: Callable[..., Any],
+        device: str,
+        inference: Inference | None = None,
+    ) -> None:
         self.folder, self.revive, self.device = folder, revive, device
+        self.inference = inference
+        self._new: NewAnswers | None = None
         self.record = files.read_record(folder)
         if not (folder / files.METRICS).exists():
             raise UserError(f"{folder} is unfinished. Continue it with: train resume={folder}")
@@ -114,11 +140,11 @@ class Run:
     @property
     def names(self) -> list[str]:
         """Row `i` of `embeddings` belongs to `names[i]`."""
-        return self._names["names"]
+        return self.stored_names["names"]
 
     @property
     def classes(self) -> list[str]:
-        return self._names["classes"]
+        return self.stored_names["classes"]
 
     def has(self, name: str) -> bool:
         return name in self._rows
@@ -127,27 +153,87 @@ class Run:
     def embeddings(self) -> np.ndarray | None:
         return self.output("embeddings")
 
+    @property
+    def targets(self) -> list[str]:
+        """The names of the values in an answer, if there are several."""
+        return self.stored_names.get("targets", [])
+
+    def outputs(self) -> dict[str, np.ndarray]:
+        """All that was stored of the best seed, but for its vectors."""
+        return files.read_arrays(self.folder / files.OUTPUTS, without="embeddings")
+
     def output(self, name: str) -> np.ndarray | None:
+        if self._new is not None and name in self._new.outputs:
+            return self._new.outputs[name]
         return files.read_arrays(self.folder / files.OUTPUTS, name).get(name)
 
+    def on(self, data: Any) -> Self:
+        """This run's model on other data: its `names`, `predict`, `similar` and so on are of that.
+
+        `data` is what `embedlab.train` takes, or a dict with the paths of `edges` and `features`.
+        """
+        if self.inference is None:
+            raise UserError(f"A run on {self.record['kind']} takes no new graph.")
+        run = copy(self)
+        for name in [name for name in vars(run) if hasattr(type(run), name)]:
+            delattr(run, name)  # what cached_property has kept
+        run._new = None
+        new = self.inference.answer(copy(run), data)
+        run._new, run.stored_names = new, self.stored_names | {"names": new.data.names}
+        run.data = new.data.stored()[1]
+        return run
+
     def predict(
-        self, inputs: Inputs = None, top: int | None = None, as_frame: bool = False, **options: Any
+        self,
+        inputs: Inputs = None,
+        top: int | None = None,
+        as_frame: bool = False,
+        data: Any = None,
+        **options: Any,
     ) -> Any:
         """A list of answers, or a pandas DataFrame. See `predictions` for each kind of run."""
-        return _listed(self.predictions(inputs, top, **options), as_frame)
+        run = self if data is None else self.on(data)
+        return _listed(run.predictions(inputs, top, **options), as_frame)
 
-    def predictions(self, inputs: Inputs = None, top: int | None = None) -> Iterator[Answer]:
-        """`input`, `label` and `probability` for each named node, or for every node.
+    def predictions(
+        self, inputs: Inputs = None, top: int | None = None, explain: bool = False
+    ) -> Iterator[Answer]:
+        """`input`, and `label` and `probability` or else `value`, for each node or graph, or all.
 
         Gives the `top` likeliest labels. By default that is one; where a node can have several,
-        also every other with a probability of a half or more.
+        also every other with a probability of a half or more. `explain` adds the `neighbours` and
+        the `features` that mattered most, each with its weight.
         """
+        if explain and inputs is None:
+            raise UserError("Name the nodes whose answers are to be explained.")
         rows = range(len(self.names)) if inputs is None else list(map(self.row, as_texts(inputs)))
-        if (values := self.output("values")) is not None:  # a task whose answers are numbers
-            for row in rows:
-                yield {"input": self.names[row], "value": values[row].squeeze().tolist()}
-            return
-        yield from self._labels([self.names[row] for row in rows], self._probabilities[rows], top)
+        names = [self.names[row] for row in rows]
+        answers: Iterable[Answer]
+        if (values := self.output("values")) is None:
+            answers = self._labels(names, self._probabilities[rows], top)
+        elif explain and values.shape[1] > 1:  # each target has its own reasons
+            targets = self.targets or list(map(str, range(values.shape[1])))
+            answers = (
+                {"input": name, "target": target, "value": value}
+                for name, row in zip(names, values[rows].tolist(), strict=True)
+                for target, value in zip(targets, row, strict=True)
+            )
+        else:
+            numbers = (row.squeeze().tolist() for row in values[rows])
+            answers = ({"input": n, "value": v} for n, v in zip(names, numbers, strict=True))
+        yield from self._explained(list(answers)) if explain else answers
+
+    def _explained(self, answers: list[Answer]) -> Iterator[Answer]:
+        def column(answer: Answer) -> int:
+            if "label" in answer:
+                return self.classes.index(answer["label"])
+            target = answer.get("target", "0")
+            return self.targets.index(target) if target in self.targets else int(target)
+
+        assert self.inference is not None
+        asked = [(self.row(answer["input"]), column(answer)) for answer in answers]
+        reasons = self.inference.explain(self, self._new and self._new.data, asked)
+        return (answer | why for answer, why in zip(answers, reasons, strict=True))
 
     def similar(self, name: str | int, top: int = 10, as_frame: bool = False) -> Any:
         """`input`, `name` and `score` for the nearest neighbours, by cosine."""
@@ -197,7 +283,7 @@ class Run:
     ) -> Iterator[Answer]:
         """`probabilities` has a row for each name."""
         tops = np.full(len(names), 1 if top is None else top)
-        if top is None and self._names["multilabel"]:
+        if top is None and self.stored_names["multilabel"]:
             tops = (probabilities >= 0.5).sum(1).clip(1)
         classes, likeliest = self.classes, probabilities.argmax(1).tolist()
         for name, row, count, best in zip(
@@ -227,7 +313,7 @@ class Run:
         return probabilities
 
     @cached_property
-    def _names(self) -> dict[str, Any]:
+    def stored_names(self) -> dict[str, Any]:
         return files.read_json(self.folder / files.NAMES, dict)
 
     @cached_property

@@ -9,10 +9,20 @@ from embedlab.config.compose import compose
 from embedlab.config.files import Config
 from embedlab.config.keys import is_race
 from embedlab.config.overrides import keys_of
+from embedlab.contracts.graphs import TrainingGraphs
 from embedlab.contracts.values import Count
 from embedlab.errors import UserError
 
-Trait = Literal["features", "no_features", "few_labels", "many_labels", "one_label"]
+Trait = Literal[
+    "one_graph",
+    "many_graphs",
+    "transductive",
+    "features",
+    "no_features",
+    "few_labels",
+    "many_labels",
+    "one_label",
+]
 
 _CHOSEN = "model", "optimizer", "scheduler", "trainer"
 _FEW_A_CLASS, _FEW_OF_NODES, _MANY = 100, 0.1, 1000
@@ -22,15 +32,18 @@ class Candidate(Struct, forbid_unknown_fields=True):
     """See configs/model/auto.yaml."""
 
     overrides: list[str]
-    tasks: tuple[str, ...] = ("classify", "link")
+    tasks: tuple[str, ...] = ("classify", "regress", "link")
     when: list[Trait] = []
     trial_epochs: Count | None = None
 
 
 def traits_of(graph: Any) -> set[Trait]:
     """Of the training part, which is all that the choice of candidates depends on."""
+    if isinstance(graph, TrainingGraphs):
+        return {"many_graphs"}
     labels = 0 if graph.nodes is None else len(graph.nodes)
     holds: dict[Trait, bool] = {
+        "one_graph": True,
         "features": graph.features is not None,
         "no_features": graph.features is None,
         "few_labels": 0 < labels < max(_FEW_A_CLASS * graph.classes, _FEW_OF_NODES * graph.size),
@@ -55,7 +68,8 @@ def config_of(name: str, overrides: list[str], asked: Config, trust: bool) -> Co
         raise UserError(f"The candidate {name} is model=auto itself.")
     config = deepcopy(asked) | {key: own[key] for key in _CHOSEN}
     if "task" in keys:  # the same split, scored in another way
-        config["task"] |= {key: own["task"][key] for key in ("_target_", "name")}
+        shared = own["task"].keys() & asked["task"].keys() - {"_target_", "name"}
+        config["task"] = own["task"] | {key: config["task"][key] for key in shared}
     usual = compose(["model=auto"])["trainer"]
     given = {key: value for key, value in asked["trainer"].items() if value != usual.get(key)}
     most_epochs = given.pop("epochs", None)

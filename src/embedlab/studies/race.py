@@ -44,6 +44,8 @@ class Race(Experiment):
     def train_pending(self, run: RunWriter, notes: list[Note]) -> None:
         _, split = next(self.splits())
         traits = traits_of(split.train)
+        if not self.config["task"].get("inductive"):
+            traits.add("transductive")
         names = [name for name, entry in self.candidates.items() if traits >= set(entry.when)]
         if not names:
             raise UserError("None of model.candidates suits this data.")

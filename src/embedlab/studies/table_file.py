@@ -32,6 +32,7 @@ class Row(Line):
     quoted: bool = False  # other work, which we do not run
     cause: str | None = None  # why it misses
     search: str | None = None  # tune each cell over this space; auto: the model's own
+    each_split: bool = False  # search, or race model=auto, inside each split on its own
     data_only: bool = False  # of the table's and the columns' overrides, take the data and repeats
 
 

@@ -1,7 +1,7 @@
 """`reproduce`: a paper's table, with our figure beside each published one."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from embedlab.studies.significance import Scores, tied_with_best
 from embedlab.studies.study import LOADED, Study, job_overrides, sweeper_params
 from embedlab.studies.table_file import STATISTICS, Cell, TableFile
 
+Folders = dict[tuple[str, str], list[Path]]  # of each cell's runs, by its row and column
 _OF_THE_SPLIT = "split", "split_seed", "train", "val", "keep_connected", "min_rating"
 
 
@@ -82,29 +83,39 @@ def _asked_for(overrides: Sequence[str]) -> tuple[TableFile, list[str], list[str
     return table, rows, table_file.picked(table.columns, "columns", own), rest
 
 
-def _train(cells: list[Cell], table: TableFile, study: Study) -> dict[tuple[str, str], Path]:
-    """Sets each cell's error, if it has one. Gives the run folders, by row and column."""
-    plain = [cell for cell in cells if not table.rows[cell.row].search]
-    is_timed = any(cell.metric == "seconds_per_epoch" for cell in plain)
-    errors = study.run([cell.overrides or [] for cell in plain], one_by_one=is_timed)
-    folders = {}
-    for cell, error in zip(plain, errors, strict=True):
-        cell.error, folders[cell.row, cell.column] = error, study.folder_of(cell.overrides or [])
-    for cell in cells:
+def _train(cells: list[Cell], table: TableFile, study: Study) -> Folders:
+    """Sets each cell's error, if it has one."""
+    jobs = [(cell, job) for cell in cells for job in _jobs_of(cell, table)]
+    plain = [(cell, job) for cell, job in jobs if not table.rows[cell.row].search]
+    is_timed = any(cell.metric == "seconds_per_epoch" for cell in cells)
+    errors = study.run([job for _, job in plain], one_by_one=is_timed)
+    folders: Folders = {(cell.row, cell.column): [] for cell in cells}
+    for (cell, job), error in zip(plain, errors, strict=True):
+        cell.error = cell.error or error
+        folders[cell.row, cell.column].append(study.folder_of(job))
+    for cell, job in jobs:
         if space := table.rows[cell.row].search:
             try:
                 log.info(f"Tuning {cell.row} on {cell.column}")
-                folders[cell.row, cell.column] = _tune(cell, space, table.trials, study)
+                folders[cell.row, cell.column].append(_tune(job, space, table.trials, study))
             except UserError as error:
                 cell.error = str(error)
     return folders
 
 
-def _tune(cell: Cell, space: str, trials: int, study: Study) -> Path:
+def _jobs_of(cell: Cell, table: TableFile) -> list[list[str]]:
+    overrides = cell.overrides or []
+    splits = take(overrides, "task.splits")[0].get("task.splits", "")
+    if not table.rows[cell.row].each_split or not splits.isdecimal():
+        return [overrides]
+    return [[*overrides, f"task.only_split={number}"] for number in range(int(splits))]
+
+
+def _tune(job: list[str], space: str, trials: int, study: Study) -> Path:
     """Each trial has one seed, and the winner has the cell's runs."""
     from embedlab.studies.search import tune
 
-    repeats, fixed = take(cell.overrides or [], "runs")
+    repeats, fixed = take(job, "runs")
     fixed += [] if space == "auto" else [f"search={space}"]
     # A search can only grow, so one with another budget has its own folder.
     folder = study.folder / "searches" / study.folder_of([*fixed, f"trials={trials}"]).name
@@ -113,22 +124,29 @@ def _tune(cell: Cell, space: str, trials: int, study: Study) -> Path:
     return tune([*fixed, *budget, *placement], study.trust).winner.folder
 
 
-def _measure(cell: Cell, folder: Path, tolerance: float) -> None:
+def _measure(cell: Cell, folders: list[Path], tolerance: float) -> None:
     if cell.metric == "seconds_per_epoch":
-        seeds = files.read_json(folder / files.HISTORY, list)
-        times = [seed["seconds"]["fit"] / len(seed["history"]["loss"]) for seed in seeds]
-        summary = summarize([{"time": times}])["time"]
+        values = [r.seconds["fit"] / len(r.history["loss"]) for r in _results(folders)]
         style = ERROR
     else:
         part, _, metric = cell.metric.rpartition(".")
-        metrics = files.read_metrics(folder)
-        scores, style = metrics.get(part or "test", {}), style_of(metric, metrics["styles"])
-        if (summary := scores.get(metric)) is None:
-            raise UserError(f"its run has no {cell.metric}, only: {', '.join(scores) or 'nothing'}")
-    cell.ours, cell.std, cell.runs = summary["mean"], summary["std"], len(summary["values"])
+        values = []
+        for metrics in map(files.read_metrics, folders):
+            scores, style = metrics.get(part or "test", {}), style_of(metric, metrics["styles"])
+            if metric not in scores:
+                there = ", ".join(scores) or "nothing"
+                raise UserError(f"its run has no {cell.metric}, only: {there}")
+            values += scores[metric]["values"]
+    summary = summarize([{"": values}])[""]
+    cell.ours, cell.std, cell.runs = summary["mean"], summary["std"], len(values)
     cell.percent = style.percent
     if cell.published is not None:
         cell.miss = style.as_loss(summary["mean"] - cell.published) > tolerance + 1e-9
+
+
+def _results(folders: list[Path]) -> Iterator[SeedResult]:
+    for folder in folders:
+        yield from files.read_json(folder / files.HISTORY, list[SeedResult])
 
 
 def _count(cell: Cell, overrides: list[str]) -> None:
@@ -154,7 +172,7 @@ def _print_alike(cells: list[Cell]) -> None:
         cell.percent = measured.get(metric, style_of(metric, {}).percent)
 
 
-def _compare(cells: list[Cell], folders: dict[tuple[str, str], Path]) -> list[Cell]:
+def _compare(cells: list[Cell], folders: Folders) -> list[Cell]:
     """Rank and mark the cells of a column that share a metric, data and split.
 
     Returns those that have too few runs to be tested against the best.
@@ -163,14 +181,14 @@ def _compare(cells: list[Cell], folders: dict[tuple[str, str], Path]) -> list[Ce
 
     groups: dict[str, list[tuple[Cell, float, Scores]]] = {}
     for cell in cells:
-        folder = folders[cell.row, cell.column]
+        folder, *_ = own = folders[cell.row, cell.column]
         task, data = (
             files.read_config(folder)["task"],
             files.read_record(folder)["data_fingerprint"],
         )
         split = [task["splits"] > 1, *map(task.get, _OF_THE_SPLIT)]
         alike = groups.setdefault(repr((cell.column, cell.metric, data, split)), [])
-        alike.append((cell, *_as_losses(cell, folder)))
+        alike.append((cell, *_as_losses(cell, own)))
     untested = []
     for group in (group for group in groups.values() if len(group) > 1):
         members, means, scores = zip(*group, strict=True)
@@ -178,16 +196,16 @@ def _compare(cells: list[Cell], folders: dict[tuple[str, str], Path]) -> list[Ce
         tied, too_few = tied_with_best(scores, int(ranks.argmin()))
         for place, cell in enumerate(members):
             cell.rank = float(ranks[place])
-            cell.bold = place in tied or cell.rank == ranks.min()
+            cell.bold = place in tied or cell.rank == float(ranks.min())
         untested += [members[place] for place in sorted(too_few) if not members[place].bold]
     return untested
 
 
-def _as_losses(cell: Cell, folder: Path) -> tuple[float, Scores]:
+def _as_losses(cell: Cell, folders: list[Path]) -> tuple[float, Scores]:
     """The cell's mean and its scores, signed so that lower is better."""
     part, _, metric = cell.metric.rpartition(".")
-    style, scores = style_of(metric, files.read_metrics(folder)["styles"]), dict[int, Any]()
-    for result in files.read_json(folder / files.HISTORY, list[SeedResult]):
+    style, scores = style_of(metric, files.read_metrics(folders[0])["styles"]), dict[int, Any]()
+    for result in _results(folders):
         # A probe scores all its splits on one model.
         for split, value in enumerate(
             getattr(result, part or "test").get(metric, ()), result.split

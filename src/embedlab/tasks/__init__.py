@@ -10,5 +10,6 @@ __getattr__ = exports(
         "NodeTask": "node_task",
         "Probe": "probe",
         "Rating": "rating",
+        "Regress": "regress",
     },
 )

@@ -1,7 +1,7 @@
-"""`task=classify`: the class, or the labels, of each node or text."""
+"""`task=classify`: the class, or the labels, of each node, graph or text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -9,26 +9,29 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from embedlab.contracts.data import LabelledData, Partition
-from embedlab.contracts.graph import Graph
+from embedlab.contracts.data import LabelledData
 from embedlab.contracts.metric import Metric
-from embedlab.contracts.model import Model
-from embedlab.contracts.results import Arrays, Evaluation
+from embedlab.contracts.results import Arrays
 from embedlab.contracts.task import Split
-from embedlab.contracts.texts import Texts, TrainingTexts
 from embedlab.errors import UserError
 from embedlab.kernels.softmax import log_likelihoods
+from embedlab.tasks.binary_tasks import BinaryTasks
 from embedlab.tasks.labels import commonest_labels, require_classes
 from embedlab.tasks.metrics import label_metrics
 from embedlab.tasks.mistakes import describe_mistakes
-from embedlab.tasks.node_task import NodeSplit, NodeTask, TargetSplit
+from embedlab.tasks.node_task import NodeTask
 
 
 @dataclass(frozen=True, kw_only=True)
 class Classify(NodeTask):
     check_labels: bool
 
-    def divide(self, data: Graph | Texts) -> Iterator[Split]:
+    def divide(self, data: Any) -> Iterator[Split]:
+        if data.has_binary_tasks:
+            shared = {field.name: getattr(self, field.name) for field in fields(NodeTask)}
+            return BinaryTasks(**shared).divide(data)
+        if data.labels is None and data.values is not None:
+            raise UserError("The targets are numbers, and not classes. Use task=regress.")
         if len(data.classes) < 2:
             hint = " Give them with dataset.labels=FILE, or use task=link." * (data.kind == "graph")
             raise UserError(
@@ -36,8 +39,7 @@ class Classify(NodeTask):
                 f"and the data has {len(data.classes)}.{hint}"
             )
         require_classes(data, self.check_labels)
-        split: Any = TextSplit if isinstance(data, Texts) else LabelledNodeSplit
-        return (split(self, data, self.targets(data), parts) for parts in self.partitions(data))
+        return (self.split_of(data, self.targets(data), parts) for parts in self.partitions(data))
 
     def targets(self, data: LabelledData) -> Tensor:
         return torch.tensor(data.labels, dtype=torch.bool if data.multilabel else torch.int64)
@@ -62,34 +64,6 @@ class Classify(NodeTask):
     def baseline(self, data: LabelledData, train_targets: Tensor) -> tuple[str, Tensor]:
         return commonest_labels(data)
 
-
-class LabelledNodeSplit(NodeSplit):
-    def can_replay_validation(self, monitor: str) -> bool:
-        is_plain = type(self.task) is Classify and not self.task.metrics
-        return (
-            is_plain and {self.leading, monitor} <= {"loss", "accuracy"} and len(self.parts.val) > 0
-        )
-
-    def evaluate(self, model: Model) -> Evaluation:
-        evaluation, test = super().evaluate(model), self.parts.test
-        probabilities = evaluation.outputs["probabilities"][test]
-        mistakes = describe_mistakes(probabilities, self.data.labels, test, self.data.names)
-        evaluation.details.update(mistakes)
-        return evaluation
-
-
-class TextSplit(TargetSplit):
-    def __init__(self, task: Classify, data: Texts, targets: Tensor, parts: Partition) -> None:
-        super().__init__(task, data, targets, parts)
-        training = self.inputs(parts.train)
-        self.train = TrainingTexts(training, data.labels[parts.train], len(data.classes))
-
-    def inputs(self, rows: np.ndarray, device: torch.device | None = None) -> list[str]:
-        return [self.data.texts[row] for row in rows.tolist()]
-
-    def evaluate(self, model: Model) -> Evaluation:
-        val, test = (model.logits(self.inputs(rows)).cpu() for rows in self.parts[1:])
-        evaluation = self.score(val, test)
-        tested = test.softmax(1).numpy(), self.data.labels, self.parts.test, self.data.texts
-        evaluation.details.update(describe_mistakes(*tested))
-        return evaluation
+    def describe(self, data: Any, answers: Arrays, rows: np.ndarray) -> dict[str, Any]:
+        names = data.texts if data.kind == "texts" else data.names
+        return describe_mistakes(answers["probabilities"], data.labels, rows, names)

@@ -81,6 +81,9 @@ class EdgeSplit(PairSplit):
     def pair_loss(self, scores: Tensor, is_edge: Tensor) -> Tensor:
         return binary_cross_entropy_with_logits(scores, is_edge.float())
 
+    def held_out_edges(self) -> np.ndarray:
+        return torch.cat([p.ends[p.is_edge].cpu() for p in (self.val, self.test)]).numpy()
+
     def discard_test(self) -> None:
         self.test = Pairs(self.test.ends[:0], self.test.is_edge[:0])
 

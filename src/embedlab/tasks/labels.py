@@ -24,6 +24,7 @@ def require_classes(data: LabelledData, check: bool) -> None:
         raise UserError(
             f"The labels look like {kind}, not classes: {labelled:,} labels have {classes:,} "
             f"different values, such as {shown}.\n"
+            f"{'To predict them as numbers, use task=regress. ' * (kind == 'measurements')}"
             "Group them into classes, or choose another column with dataset.columns.label. "
             "If they are classes, give task.check_labels=false."
         )

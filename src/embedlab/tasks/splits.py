@@ -55,7 +55,11 @@ class NodeSplitter:
             yield parts
 
     def _draw(self, data: LabelledData, keys: np.ndarray | None) -> Iterator[tuple[str, Partition]]:
-        published = data.published_splits() if self.train is None else []
+        labelled = data.labelled()
+        published = [
+            Partition(*(rows[np.isin(rows, labelled)] for rows in parts))
+            for parts in (data.published_splits() if self.train is None else [])
+        ]
         if self.split == "auto" and 1 < len(published) < self.splits:
             raise UserError(
                 f"task.splits={self.splits}, but the data has {len(published)} published splits. "
@@ -69,7 +73,7 @@ class NodeSplitter:
                 yield origin, self._with_validation(data, own, keys)
             return
 
-        pool = _Pool(data, data.labelled(), keys)
+        pool = _Pool(data, labelled, keys)
         if self.split == "folds":
             yield from ((f"{self.splits} folds", parts) for parts in self._folds(pool))
             return

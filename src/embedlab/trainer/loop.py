@@ -68,6 +68,7 @@ class Trainer:
     clip_grad_norm: Positive | None
     precision: Literal["fp32", "bf16", 32]
     accelerate: bool
+    batch_size: Count | None
     sampling: Sampling | None
     deterministic: bool
     tensorboard: bool
@@ -120,6 +121,8 @@ class Trainer:
                 "trainer=minibatch suits networks that give each node a target, and hetero_link, "
                 "but not this model on this task."
             )
+        if self.batch_size and not model.takes_batch_size:
+            raise UserError("trainer.batch_size counts graphs, and this data is no collection.")
         if not isinstance(model, GradientModel) and self.clip_grad_norm:
             raise UserError("This model has no gradients for trainer.clip_grad_norm to clip.")
         if self.precision == "bf16" and not model.can_autocast:
@@ -151,7 +154,14 @@ class Trainer:
         device = self.torch_device
         models = [ready.pop(seed) if seed in ready else self._build(job, seed) for seed in seeds]
         seed_generators(seeds[0], -1, device=device)  # for what a model draws in `start`
-        plan = Plan(self.epochs, schedule, self.deterministic, self.sampling, self.accelerate)
+        plan = Plan(
+            self.epochs,
+            schedule,
+            self.deterministic,
+            self.sampling,
+            self.accelerate,
+            self.batch_size,
+        )
         models[0].place(device)
         for model in models if job.initial_weights else ():
             _initialize(model, job.initial_weights or {})
@@ -261,7 +271,11 @@ class Trainer:
         with torch.no_grad(), learner.autocast():
             evaluation = learner.split.evaluate(model)
             evaluation.details.update(model.details())
-            if (vectors := model.embeddings()) is not None:
+            evaluation.outputs.update(model.preprocessing())
+            if (
+                "embeddings" not in evaluation.outputs
+                and (vectors := model.embeddings()) is not None
+            ):
                 evaluation.outputs["embeddings"] = vectors.detach().cpu().numpy()
         kept_epoch = history.best_epoch if self.keep == "best" else history.epochs
         seconds = time.perf_counter() - started

@@ -5,19 +5,20 @@ from typing import Literal
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import MLP, GATConv, GCNConv, GINConv, SAGEConv
-from torch_geometric.utils import degree
+from torch_geometric.utils import degree, scatter
 
 Conv = Literal["gcn", "sage", "gat", "gin", "none"]
-Norm = Literal["batch", "layer", "none"]
 
 _NORMS = {"batch": nn.BatchNorm1d, "layer": nn.LayerNorm, "none": nn.Identity}
+_USUAL_LOG_DEGREE = 2
 
 
 class GNN(nn.Module):
-    """Layers of x = dropout(ReLU(norm(conv(x) + W x))), and then a linear map.
+    """Layers of x = dropout(ReLU(norm(conv(x) + W x + U e))), and then a linear map.
 
-    W x is the residual. With `use_degree`, the first layer is also told each node's log degree.
-    From x [nodes, in_channels] to [nodes, out_channels].
+    W x is the residual, and e is the mean of the features of a node's edges. With `use_degree`,
+    the first layer is also told each node's log degree. From x [nodes, in_channels] to
+    [nodes, out_channels], or with `batch` to [graphs, out_channels].
     """
 
     def __init__(
@@ -26,33 +27,49 @@ class GNN(nn.Module):
         out_channels: int,
         conv: Conv = "gcn",
         hidden: int = 64,
-        layers: int = 3,
-        norm: Norm = "batch",
+        layers: int = 2,
+        norm: Literal["batch", "layer", "none"] = "layer",
         residual: bool = True,
         dropout: float = 0.5,
-        use_degree: bool = False,
+        use_degree: bool = True,
+        pool: Literal["mean", "sum", "max"] = "mean",
+        edge_dim: int | None = None,
     ) -> None:
         super().__init__()
         widths = [in_channels] + [hidden] * (layers - 1)
         self.convs = nn.ModuleList(_conv(conv, width, hidden) for width in widths)
         self.residuals = nn.ModuleList(nn.Linear(width, hidden) for width in widths if residual)
+        self.edges = nn.ModuleList(nn.Linear(edge_dim, hidden, False) for _ in widths if edge_dim)
         self.norms = nn.ModuleList(_NORMS[norm](hidden) for _ in widths)
         self.degree = nn.Linear(1, hidden) if use_degree else None
         self.head = nn.Linear(hidden, out_channels)
-        self.dropout, self.supports_edge_weight = dropout, conv == "gcn"
+        self.dropout, self.pool, self.supports_edge_weight = dropout, pool, conv == "gcn"
 
-    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        edges = (edge_index, edge_weight) if self.supports_edge_weight else (edge_index,)
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_weight: Tensor | None = None,
+        edge_attr: Tensor | None = None,
+        batch: Tensor | None = None,
+    ) -> Tensor:
+        graph = (edge_index, edge_weight) if self.supports_edge_weight else (edge_index,)
+        if edge_attr is not None:
+            rows = edge_attr[:, None] if edge_attr.ndim == 1 else edge_attr
+            e = scatter(rows.float(), edge_index[1], dim_size=len(x), reduce="mean")
         for layer, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
-            h = conv(x) if isinstance(conv, nn.Linear) else conv(x, *edges)
+            h = conv(x) if isinstance(conv, nn.Linear) else conv(x, *graph)
             if self.residuals:
                 h = h + self.residuals[layer](x)
+            if self.edges:
+                h = h + self.edges[layer](e)
             h = norm(h)
-            if (
-                self.degree is not None and layer == 0
-            ):  # after the norm, whatever the features' unit
-                h = h + self.degree(degree(edge_index[1], len(x)).log1p()[:, None] - 2)
+            if self.degree is not None and layer == 0:  # after the norm, so in a known unit
+                log_degree = degree(edge_index[1], len(x)).log1p() - _USUAL_LOG_DEGREE
+                h = h + self.degree(log_degree[:, None])
             x = F.dropout(h.relu(), self.dropout, self.training)
+        if batch is not None:
+            x = scatter(x, batch, reduce=self.pool)
         return self.head(x)
 
 

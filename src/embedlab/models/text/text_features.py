@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from embedlab.contracts.results import Arrays
+from embedlab.kernels.tokens import in_pieces
 from embedlab.models.text.kernels.bags import count_features, unit_weights
 from embedlab.models.text.kernels.ngrams import Bags, Grams, Vocabulary
-from embedlab.models.text.kernels.tokens import in_pieces
 
 Pooling = Literal["mean", "sum", "weighted"]
 

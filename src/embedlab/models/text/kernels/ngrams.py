@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from embedlab.kernels.jit import ahead, kernel
+from embedlab.kernels.tokens import Tokens
 from embedlab.models.text.kernels.numbering import ABSENT, Numbering, Sieve
-from embedlab.models.text.kernels.tokens import Tokens
 
 _PIECE = 2**17  # tokens at a time, so that their keys stay in the cache
 
