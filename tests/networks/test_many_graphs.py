@@ -64,7 +64,7 @@ def test_a_batch_is_the_one_that_pyg_would_make(rows):
     inputs = GraphBatches(TrainingGraphs(store, np.arange(12)), "none", keep_codes=True)
     ours = inputs.batch(np.array(rows), (), torch.device("cpu"))
     theirs = Batch.from_data_list([graphs[row] for row in rows])
-    assert ours.smiles == theirs.smiles and set(ours.keys()) == set(theirs.keys())
+    assert ours.smiles == theirs.smiles and set(ours.keys()) == {*theirs.keys(), "num_nodes"}
     for name in set(theirs.keys()) - {"smiles"}:
         assert torch.equal(ours[name], theirs[name])
     assert torch.equal(ours.to_data_list()[-1].edge_index, graphs[rows[-1]].edge_index)

@@ -14,7 +14,8 @@ from torch_geometric.utils import add_self_loops, degree, get_laplacian, remove_
 
 from embedlab.accelerate.pruning import Reach
 from embedlab.accelerate.tensor_cache import TensorCache
-from embedlab.kernels.sparse import SparseMatrix
+from embedlab.contracts.graphs import cut
+from embedlab.kernels.sparse import Pattern, SparseMatrix
 
 
 class Operator(NamedTuple):
@@ -80,6 +81,40 @@ class Subgraph(PreparedGraph):
         part = whole[self.nodes[: self.inner]][:, self.nodes]
         part.resize(operator.shape)
         return part
+
+
+class Blocks(PreparedGraph):
+    """Some of a collection's graphs, side by side. `nodes` are their numbers in the whole.
+
+    Its matrices are cut from the whole's, which costs far less than making them for each batch.
+    """
+
+    def __init__(
+        self, whole: PreparedGraph, size: int, nodes: np.ndarray, edge_index: Tensor
+    ) -> None:
+        super().__init__(edge_index, None)
+        self.whole, self.size, self.nodes = whole, size, nodes
+
+    def matrix(self, operator: Operator) -> SparseMatrix:
+        if operator.shape != (len(self.nodes),) * 2:
+            return super().matrix(operator)
+        if operator not in self._matrices:
+            whole = self.whole.matrix(operator._replace(shape=(self.size, self.size)))
+            matrix = self._matrices[operator] = self._cut(whole)
+            if torch.is_grad_enabled():
+                matrix.known_transpose = self._cut(whole.transposed())
+        return self._matrices[operator]
+
+    def _cut(self, whole: SparseMatrix) -> SparseMatrix:
+        offsets, places = cut(whole.pattern.offsets.numpy(), self.nodes)
+        shifts = np.repeat(np.arange(len(self.nodes)) - self.nodes, offsets[1:] - offsets[:-1])
+        arrays = (
+            offsets,
+            whole.pattern.columns.numpy()[places] + shifts,
+            whole.values.numpy()[places],
+        )
+        *pattern, values = map(torch.from_numpy, arrays)
+        return SparseMatrix(Pattern(pattern[0], pattern[1], len(self.nodes), is_brief=True), values)
 
 
 def _by_target(

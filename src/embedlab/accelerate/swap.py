@@ -1,7 +1,7 @@
 """Putting the fast layers and operators beneath a network."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from inspect import Signature, signature
 from typing import Any
 
@@ -40,12 +40,15 @@ class Accelerator:
             setattr(layer, method, _FastMethod(layer, method, fast))
 
     @contextmanager
-    def running(self, *arguments: Any) -> Iterator[Call]:
-        """Around one call of the network, which has these arguments."""
+    def running(self, *arguments: Any, operators: bool = True) -> Iterator[Call]:
+        """Around one call of the network, which has these arguments.
+
+        Without `operators`, only layers are swapped.
+        """
         call = Call(_tensors_in(arguments), self.layer_names, self.masks, self.report)
         token = current.set(call)
         try:
-            with FastOperators(call):
+            with FastOperators(call) if operators else nullcontext():
                 yield call
         finally:
             current.reset(token)

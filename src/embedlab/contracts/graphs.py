@@ -25,7 +25,17 @@ class Attribute(NamedTuple):
 
 
 def offsets_of(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, out=offsets[1:])
+    return offsets
+
+
+def cut(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For these of the ranges that `offsets` bounds: their offsets end to end, and their places."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    own = offsets_of(lengths)
+    return own, np.repeat(starts - own[:-1], lengths) + np.arange(own[-1])
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,12 @@ class GraphStore:
 
     sizes: np.ndarray
     attributes: dict[str, Attribute]
+
+    def __post_init__(self) -> None:
+        for name, attribute in self.attributes.items():  # else each `take` would copy all of it
+            self.attributes[name] = attribute._replace(
+                values=np.ascontiguousarray(attribute.values)
+            )
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -62,17 +78,9 @@ class GraphStore:
         return cls(sizes, {name: _joined(graphs, name) for name in names})
 
     def take(self, rows: np.ndarray) -> "GraphStore":
-        cuts: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         taken = {}
         for name, (values, offsets, axis, increments) in self.attributes.items():
-            if id(offsets) not in cuts:
-                lengths = offsets[rows + 1] - offsets[rows]
-                own = offsets_of(lengths)
-                cuts[id(offsets)] = (
-                    own,
-                    np.repeat(offsets[rows] - own[:-1], lengths) + np.arange(own[-1]),
-                )
-            own, places = cuts[id(offsets)]
+            own, places = cut(offsets, rows)
             steps = None if increments is None else increments[rows]
             taken[name] = Attribute(values.take(places, axis), own, axis, steps)
         return GraphStore(self.sizes[rows], taken)

@@ -61,12 +61,13 @@ class Pattern:
     columns: Tensor
     width: int
     longest: tuple[int, int] = (0, 0)  # row and column, where that is known and matters
+    is_brief: bool = False  # it serves one step, so no recording will spare the cost of a call
     _tilings: dict[int, Pattern] = field(default_factory=dict)
 
     def multiply(self, values: Tensor, dense: Tensor, bias: Tensor | None = None) -> Tensor:
         table, (rows, width) = dense.detach().contiguous(), (len(self.offsets) - 1, dense.shape[1])
         if (
-            is_worth_a_kernel(rows * width)
+            is_worth_a_kernel(rows * width, torch_is_quick=self.is_brief)
             and width <= _WIDEST
             and table.is_cpu
             and table.dtype == torch.float32
@@ -183,17 +184,17 @@ class SparseMatrix:
 
     pattern: Pattern
     values: Tensor
-    _transposed: SparseMatrix | None = None
+    known_transpose: SparseMatrix | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.pattern.offsets) - 1, self.pattern.width
 
     def transposed(self) -> SparseMatrix:
-        if self._transposed is None:
+        if self.known_transpose is None:
             pattern, order = self.pattern.transposed
-            self._transposed = SparseMatrix(pattern, self.values.index_select(0, order))
-        return self._transposed
+            self.known_transpose = SparseMatrix(pattern, self.values.index_select(0, order))
+        return self.known_transpose
 
     @classmethod
     def from_scipy(cls, matrix: csr_array, device: torch.device) -> SparseMatrix:

@@ -1,15 +1,17 @@
 """The PyG `Batch` that a network is given, cut from a collection of graphs."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch_geometric.data import Batch, Data
 
+from embedlab.accelerate.graphs import Blocks, PreparedGraph, register
 from embedlab.console import log
 from embedlab.contracts.graph import densify
-from embedlab.contracts.graphs import GraphStore, TrainingGraphs, offsets_of
+from embedlab.contracts.graphs import GraphStore, TrainingGraphs, cut, offsets_of
 from embedlab.contracts.results import Arrays
 from embedlab.errors import UserError
 from embedlab.kernels.transfer import upload
@@ -83,10 +85,24 @@ class GraphBatches:
             steps = None if increments is None else torch.from_numpy(offsets_of(increments)[:-1])
             data._inc_dict[name] = steps
         data.batch = torch.from_numpy(np.repeat(np.arange(len(rows)), part.sizes))
+        data._store._num_nodes = part.sizes.tolist()
+        data.num_nodes = len(data.batch)
         data.ptr = torch.from_numpy(offsets_of(part.sizes))
         if matrices:
             add_matrices(data, matrices, renormalized(data))
-        return data if device.type == "cpu" else data.apply(lambda part: _sent(part, device))
+        if device.type != "cpu":
+            return data.apply(lambda part: _sent(part, device))
+        nodes, size = cut(self._node_offsets, rows)[1], int(self._node_offsets[-1])
+        register(data.edge_index, None, Blocks(self._whole, size, nodes, data.edge_index))
+        return data
+
+    @cached_property
+    def _node_offsets(self) -> np.ndarray:
+        return offsets_of(self.store.sizes)
+
+    @cached_property
+    def _whole(self) -> PreparedGraph:
+        return PreparedGraph(torch.from_numpy(self.store.joined("edge_index")), None)
 
     def _encode(self, name: str, graphs: TrainingGraphs, scaling: Scaling, keep_codes: bool) -> int:
         """Returns the width."""

@@ -26,6 +26,7 @@ from embedlab.process import private_generators
 
 _BATCH_SIZE = 64
 _SCORED_TOGETHER = 256
+_LARGE_BATCH = 2**13  # nodes
 
 
 class GraphsRunner(Runner):
@@ -57,6 +58,10 @@ class GraphsRunner(Runner):
     def rows_of(self, data: Data) -> int:
         return data.num_graphs
 
+    def gains_from_operators(self, data: Data) -> bool:
+        """Watching each of torch's functions costs a small batch more than swapping a few saves."""
+        return data.num_nodes >= _LARGE_BATCH
+
     def pooled(self, output: Tensor, data: Data) -> Tensor:
         if (
             output.ndim < 2
@@ -81,7 +86,9 @@ class GraphsModel(NetworkModel):
         self.forget_graphs()
         self.decays = decays(self.network, recipe.training, labels=len(split.train.rows))
         self.batch_size, self.store = _BATCH_SIZE, split.train.store
-        self.footprint = self.weights_and_activations(int(self.store.sizes.mean() * _BATCH_SIZE))
+        self.footprint = self.weights_and_activations(
+            int(self.store.sizes.mean() * _SCORED_TOGETHER)
+        )
         self._scored: dict[int, tuple[Tensor | None, list[Batch]]] = {}
         self.say_what_is_ignored(self.store.attributes)
 

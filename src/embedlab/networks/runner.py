@@ -65,6 +65,9 @@ class Runner(nn.Module, ABC):
     def rows_of(self, data: Data) -> int:
         return data.num_nodes
 
+    def gains_from_operators(self, data: Data) -> bool:
+        return True
+
     def with_features(self, data: Data) -> Data:
         if self.node_vectors is None or "x" in data:
             return data
@@ -75,7 +78,9 @@ class Runner(nn.Module, ABC):
     def forward(self, data: Data, rows: Rows = None) -> tuple[Tensor, Tensors]:
         """Those rows of the output, and any further loss terms."""
         args, kwargs = self.arguments(self.with_features(data))
-        fast = self.accelerator.running(args, kwargs) if self.accelerator else nullcontext()
+        fast: Any = nullcontext()
+        if self.accelerator:
+            fast = self.accelerator.running(args, kwargs, operators=self.gains_from_operators(data))
         with fast as call:
             result: Any = self.network(*args, **kwargs)
         self.hops = call.hops if call else 0

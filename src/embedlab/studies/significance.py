@@ -10,7 +10,7 @@ Scores = dict[int, list[float]]
 
 LEVEL = 0.05
 CAPTION = (
-    "Bold: the best of each column, and any that a two-sided paired t-test cannot tell from it "
+    "Bold: the best measured score of each column, and any that a two-sided paired t-test cannot tell from it "
     f"(p > {LEVEL} after Holm's correction within the column). Pairs are splits, or seeds where "
     "there is one split."
 )

@@ -16,8 +16,8 @@ class LinearGCN(nn.Module):
         self,
         in_channels: int,
         hidden: int = 256,
-        alpha: float = 0.7,
-        input_dropout: float = 0.3,
+        alpha: float = 0.5,
+        input_dropout: float = 0.6,
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
