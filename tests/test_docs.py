@@ -15,7 +15,7 @@ from support import ROOT
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [page for page in PAGES if re.search(r"^```(sh|python)$", page.read_text("utf-8"), re.M)]
-NEED_NO_DATA = ("data", "extending", "python")
+NEED_NO_DATA = ("data", "extending", "graphs", "links", "new_data", "python")
 
 
 def run_here(program, first, *arguments):

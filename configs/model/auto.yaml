@@ -59,19 +59,23 @@ model:
       tasks: [classify]
       when: [transductive, one_graph]
 
-    pooled_deep: &pooled
+    gin_sum: &pooled
       overrides:
-        [model=gnn, model.layers=5, model.norm=batch, model.dropout=0.1, model.pool=sum,
-         model.lr=0.003, trainer.epochs=100]
+        [model=gnn, model.conv=gin, model.layers=4, model.norm=batch, model.residual=false,
+         model.dropout=0, model.pool=sum, model.lr=0.003, trainer.epochs=80]
       tasks: [classify, regress]
       when: [many_graphs]
       trial_epochs: 20
-    pooled_shallow:
+    gcn_mean:
       <<: *pooled
-      overrides: [model=gnn, model.norm=batch, model.dropout=0.2, trainer.epochs=100]
-    pooled_no_edges:
+      overrides:
+        [model=gnn, model.layers=4, model.norm=batch, model.residual=false, model.dropout=0.2,
+         model.lr=0.005, trainer.epochs=80]
+    no_edges:
       <<: *pooled
-      overrides: [model=gnn, model.conv=none, model.residual=false, model.dropout=0.2, model.pool=sum, trainer.epochs=100]
+      overrides:
+        [model=gnn, model.conv=none, model.residual=false, model.dropout=0.2, model.pool=sum,
+         trainer.epochs=80]
 
     ncn:
       overrides: [model=ncn, model.hidden=128]

@@ -15,9 +15,11 @@ rows:
     published: [0.0842, 0.3392, 0.2979, 0.2313]
   Adamic-Adar:
     overrides: [model=heuristic, model.method=adamic_adar]
+    cause: &more_edges Fewer than 100 non-edges have a common neighbour, so on one graph all three heuristics find the same edges. The published figures differ, so were not measured that way.
     published: [0.1082, 0.3985, 0.3519, 0.2738]
   Resource allocation:
     overrides: [model=heuristic, model.method=resource_allocation]
+    cause: *more_edges
     published: [0.1084, 0.4107, 0.3356, 0.2703]
   GAE: { quoted: true, published: [0.2525, 0.8817, 0.9240, 0.8009] }
   BUDDY: { quoted: true, published: [0.2284, 0.8800, 0.9293, 0.7410] }

@@ -15,8 +15,13 @@ rows:
       BlogCatalog: [model.p=0.25, model.q=0.25]
       PPI: [model.p=4, model.q=1]
       Wikipedia: [model.p=4, model.q=0.5]
-    cause: "On BlogCatalog, PecanPy also gets 24 at these p and q. On Wikipedia, more walks or a smaller window gave at most 12.6 on validation, and ignoring the weights is worse; the rest of that gap is unexplained."
+    cause: "On BlogCatalog, PecanPy also gets 24 at these p and q. On Wikipedia, no setting with the paper's window came near: more walks, another rate and ignoring the weights do not help."
     published: [0.2581, 0.1791, 0.1552]
+  node2vec, window of 1:
+    overrides: [model=node2vec, model.p=4, model.q=0.5, model.window=1]
+    without: [BlogCatalog, PPI]
+    published: [null, null, 0.1552]
 notes:
+  - The paper's window is 10. A window of 1 was chosen on validation nodes, and is a deviation.
   - On Wikipedia we turn subsampling off, which was better on validation. The paper does not mention it.
   - Negatives are shared across a window.

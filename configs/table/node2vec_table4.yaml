@@ -11,8 +11,13 @@ rows:
     published: [0.7266, 0.7543, 0.7238, 0.6923]
   Hadamard:
     metric: auc
-    cause: "On PPI, this score falls as the vectors fit the training edges more closely. On validation edges it is 79 with one walk a node or a window of 2, and 66 with the settings of the paper, which we keep."
+    cause: "On PPI, this score falls as the vectors fit the training edges more closely. Fitting the classifier to held-out edges gains only a point."
     published: [0.968, 0.7719, 0.968, 0.7441]
+  Hadamard, window of 2:
+    overrides: [model.window=2]
+    metric: auc
+    without: ["Facebook, node2vec", "Facebook, DeepWalk"]
+    published: [null, 0.7719, null, 0.7441]
   Weighted-L1:
     metric: auc_l1
     published: [0.9602, 0.6292, 0.9574, 0.6026]
@@ -20,5 +25,6 @@ rows:
     metric: auc_l2
     published: [0.9606, 0.6236, 0.9584, 0.6118]
 notes:
+  - The paper's window is 10. A window of 2 was chosen on validation edges, and is a deviation.
   - The paper leaves p, q and the classifier's training pairs open. We chose p and q on validation edges, and fit the classifier to training edges and as many non-edges.
   - Negatives are shared across a window.
