@@ -13,3 +13,4 @@ model:
   feature_scaling: rows
 trainer:
   epochs: 1000
+  monitor: accuracy

@@ -8,7 +8,8 @@ columns:
     metric: auc
     overrides:
       [dataset=minesweeper, task.splits=3, model.norm=batch, model.feature_scaling=none,
-       model.dropout=0.2, model.lr=0.01, model.weight_decay=0, trainer.epochs=2000]
+       model.dropout=0.2, model.lr=0.01, model.weight_decay=0, trainer.epochs=2000,
+       trainer.monitor=auc]
   Squirrel:
     overrides:
       [dataset=squirrel, task.splits=10, model.norm=batch, model.feature_scaling=none,

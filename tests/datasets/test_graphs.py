@@ -126,7 +126,7 @@ def test_data_files_execute_nothing():
     [
         ("edge_index", torch.tensor([[0], [99]]), "outside"),
         ("x", torch.full((30, 2), torch.nan), "not finite"),
-        ("y", torch.rand(30, 2), "only 0 and 1"),
+        ("y", torch.rand(29, 2), "do not suit"),
         ("edge_weight", -torch.ones(120), "negative"),
     ],
 )

@@ -119,7 +119,7 @@ def test_blank_targets_are_skipped(train):
     graphs = molecules()
     for number, graph in enumerate(graphs):
         graph.y = torch.tensor([[number % 2, 1 - number % 2 if number % 3 else np.nan, 0]])
-    run = train(*GNN, "task.train=0.6", "task.val=0.2", "trainer.epochs=30", data=graphs)
+    run = train(*GNN, "task.train=0.6", "task.val=0.2", data=graphs)
     assert score(run, "auc") == score(run, "ap") == 1
     second = run.output("probabilities")[:, 1]
     assert second[::6].min() > 0.5  # as zeros, the blanks would have pulled a third of them down

@@ -232,14 +232,15 @@ def test_the_module_of_someone_elses_run_is_built_only_when_trusted(train):
 
 def test_each_of_our_networks_runs_without_embedlab():
     files = set((ROOT / "src/embedlab/models/gnn").glob("[!_]*.py"))
-    copies = [file for file in sorted(files) if file.stem != "label_propagation"]
+    copies = [file for file in sorted(files) if file.stem not in ("label_propagation", "heuristic")]
     for file in copies:
         Path(file.name).write_bytes(file.read_bytes())
     script = """
 import importlib, sys, torch
 sys.modules["embedlab"] = None
 for name in sys.argv[1:]:
-    network = getattr(importlib.import_module(name), name.upper())(5, 3)
+    classes = {key.lower(): value for key, value in vars(importlib.import_module(name)).items()}
+    network = classes[name.replace("_", "")](5, 3)
     graph = torch.eye(9).to_sparse() if name == "grand" else torch.randint(9, (2, 20))
     arguments = torch.rand(9, 5), graph
     out = network(*arguments)

@@ -13,7 +13,7 @@ from support import as_graph, communities
 
 
 def pairs(examples, wanted):
-    ends, is_edge = examples
+    ends, is_edge, _ = examples
     return [tuple(pair) for pair in ends[is_edge == wanted].tolist()]
 
 

@@ -42,7 +42,7 @@ def test_default_split_is_stratified_80_10_10():
 def test_random_splits_keep_the_sizes_of_the_datas_own():
     own = Partition(np.arange(20), np.arange(20, 50), np.arange(300, 400))
     graph = labelled(np.arange(400) % 4, own)
-    assert next(DEFAULT.partitions(graph)) is own
+    assert all(map(np.array_equal, next(DEFAULT.partitions(graph)), own))
     first, second = replace(DEFAULT, splits=2).partitions(graph)
     assert [len(part) for part in first] == [20, 30, 100]
     assert np.bincount(graph.labels[first.train]).tolist() == [5] * 4

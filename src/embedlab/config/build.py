@@ -3,6 +3,7 @@
 import dis
 import inspect
 from collections.abc import Collection, Iterator
+from dataclasses import is_dataclass
 from functools import partial
 from pathlib import Path
 from types import NoneType
@@ -129,7 +130,9 @@ def _function_of(target: Any) -> Any:
 
 def _annotations(target: Any) -> dict[str, Any]:
     try:
-        return get_type_hints(_function_of(target), include_extras=True)
+        # A dataclass's fields may come from several modules, each with its own imports.
+        is_generated = is_dataclass(target) and _function_of(target).__code__.co_filename[0] == "<"
+        return get_type_hints(target if is_generated else _function_of(target), include_extras=True)
     except (NameError, TypeError):  # annotations that only a type checker can read
         return {}
 

@@ -44,11 +44,17 @@ class History:
     finished: bool = False
 
     def record(
-        self, row: dict[str, float], monitor: str, styles: dict[str, MetricStyle], must_learn: bool
+        self,
+        row: dict[str, float],
+        monitor: str,
+        styles: dict[str, MetricStyle],
+        must_learn: bool,
+        breaks_ties: bool = False,
     ) -> None:
         """Add an epoch: `loss`, logged values, and `val_` scores if there is a validation part.
 
         `must_learn` guards against stopping on, or keeping, a model that has not learned yet.
+        With `breaks_ties`, of two epochs with the same score, that with the lower loss is better.
         """
         self.epochs += 1
         for name in ("loss", "val_loss", f"val_{monitor}"):
@@ -74,6 +80,9 @@ class History:
             is_hopeful = is_best or not has_begun or self.monitored[-1] < min(self.monitored[:-1])
         else:
             is_best = is_hopeful = self.monitored[-1] < self.monitored[self.best_epoch - 1]
+            if breaks_ties and self.monitored[-1] == self.monitored[self.best_epoch - 1]:
+                losses = self.curves.get("val_loss", [0] * self.epochs)
+                is_best = (losses[-1] or 0) < (losses[self.best_epoch - 1] or 0)
         if is_best:
             self.best_epoch = self.epochs
         if is_hopeful:

@@ -1,6 +1,5 @@
 """The loop that trains every model."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
@@ -9,7 +8,6 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
 
 from embedlab import limits
 from embedlab.console import Note, log, silenced
@@ -24,6 +22,7 @@ from embedlab.trainer import stacks
 from embedlab.trainer.allocator import reusing_memory
 from embedlab.trainer.checkpoints import Checkpoints
 from embedlab.trainer.devices import choose_device, torch_settings
+from embedlab.trainer.evaluation import copied, evaluate
 from embedlab.trainer.history import EarlyStopping, History
 from embedlab.trainer.learner import Learner
 from embedlab.trainer.loggers import TensorBoardLogger
@@ -209,7 +208,7 @@ class Trainer:
             for line in learner.model.notes():
                 log.info(line)
             outcomes = [
-                self._evaluate(learner, history, weights)
+                evaluate(learner, history, weights, self._kept_epoch(history))
                 for history, weights in zip(saved.histories, saved.kept, strict=True)
             ]
             for outcome in outcomes:
@@ -230,12 +229,18 @@ class Trainer:
             for member, history in enumerate(histories):
                 if history.finished:
                     continue
-                history.record(rows[member], learner.monitor, learner.split.styles, must_learn)
+                history.record(
+                    rows[member],
+                    learner.monitor,
+                    learner.split.styles,
+                    must_learn,
+                    self.monitor == "main",
+                )
                 history.finished = self._is_finished(history)
                 if self._keeps_this_epoch(history):
                     weights = learner.weights(member)
                     is_final = history.finished and len(histories) == 1
-                    saved.kept[member] = weights if is_final else _copy(weights)
+                    saved.kept[member] = weights if is_final else copied(weights)
                 on_epoch(history)
             if all(history.finished for history in histories):
                 return
@@ -253,33 +258,8 @@ class Trainer:
             return history.best_epoch == history.epochs
         return history.finished
 
-    def _evaluate(self, learner: Learner, history: History, weights: Tensors) -> Outcome:
-        started, model = time.perf_counter(), learner.model
-        model.load_state_dict(weights)
-        # In a stack, the model goes on to hold the next member's weights.
-        saved = _copy(model.saved_weights()) if learner.stack else model.saved_weights()
-        arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in saved.items()}
-        # A network's buffers may hold infinities, as in a mask. Its training is in its parameters.
-        learned = dict(model.named_parameters()) if isinstance(model, GradientModel) else saved
-        if not all(map(_is_finite, learned.values())):
-            raise UserError(
-                f"Training diverged: seed {history.seed} ended with weights that are not finite, "
-                "so no result was saved. Try a lower model.lr."
-            )
-        model.eval()
-        seed_generators(history.seed, -2, device=self.torch_device)
-        with torch.no_grad(), learner.autocast():
-            evaluation = learner.split.evaluate(model)
-            evaluation.details.update(model.details())
-            evaluation.outputs.update(model.preprocessing())
-            if (
-                "embeddings" not in evaluation.outputs
-                and (vectors := model.embeddings()) is not None
-            ):
-                evaluation.outputs["embeddings"] = vectors.detach().cpu().numpy()
-        kept_epoch = history.best_epoch if self.keep == "best" else history.epochs
-        seconds = time.perf_counter() - started
-        return Outcome(history.seed, history.curves, kept_epoch, arrays, evaluation, seconds)
+    def _kept_epoch(self, history: History) -> int:
+        return history.best_epoch if self.keep == "best" else history.epochs
 
 
 def _initialize(model: Model, weights: Tensors) -> None:
@@ -296,16 +276,6 @@ def _has_memory_to_spare(learner: Learner) -> bool:
     footprint = learner.model.footprint
     is_whole_on_cpu = learner.device.type == "cpu" and not learner.plan.sampling
     return is_whole_on_cpu and footprint is not None and 128 * footprint < limits.memory()
-
-
-def _is_finite(tensor: Tensor) -> bool:
-    """Extremes carry any NaN or infinity, and need no mask as large as the weights."""
-    is_float = tensor.is_floating_point() and tensor.numel()
-    return not is_float or all(extreme.isfinite() for extreme in tensor.detach().aminmax())
-
-
-def _copy(weights: Tensors) -> Tensors:
-    return {name: tensor.clone() for name, tensor in weights.items()}
 
 
 def _consecutive(seeds: Sequence[int], most: int) -> list[range]:

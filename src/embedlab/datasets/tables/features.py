@@ -64,7 +64,7 @@ def fit_columns(table: Table, places: Sequence[int], text: TextSettings) -> dict
         found[kind].append(place)
     for kind, fate in (
         ("category", "of categories made one-hot"),
-        ("other", "of dates, names or other text left out (see dataset.text)"),
+        ("other", "of dates, names or other text left out"),
     ):
         report(table.name, len(found[kind]), "column", f"{fate}: {table.titles(found[kind])}")
     columns = {p: Column(names[p], "number", _fill(table, p)) for p in found["number"]}
