@@ -1,6 +1,6 @@
 # @package _global_
 # Races these candidates on validation, and trains the winner as an ordinary run.
-# The slowest come first, so that the cores finish together. See docs/models.md for the keys.
+# The slowest come first, so that the cores finish together. See docs/auto.md for the keys.
 model:
   _target_: embedlab.studies.Race
   candidates:
@@ -75,7 +75,7 @@ model:
       <<: *pooled
       overrides:
         [model=gnn, model.conv=none, model.residual=false, model.dropout=0.2, model.pool=sum,
-         trainer.epochs=80]
+         model.use_degree=false, trainer.epochs=80]
 
     ncn:
       overrides: [model=ncn, model.hidden=128]

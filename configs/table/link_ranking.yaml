@@ -26,9 +26,10 @@ rows:
   NCN:
     overrides: [model=ncn]
     cells:
-      HeaRT's Citeseer, MRR: [runs=2]
+      HeaRT's Citeseer, MRR:
+        [runs=2, model.alpha=0.7, model.input_dropout=0.3, scheduler=constant, trainer.epochs=100]
     published: [0.2865, 0.8905, 0.9156, 0.7905]
 notes:
   - Hits@100 is on random 70/10/20 splits, among as many random non-edges. Models see the training edges alone, in testing too.
-  - Our NCN has one setting for all graphs, and the published one is tuned for each.
+  - Our NCN has its defaults, which were chosen on Cora's validation edges, and on HeaRT the settings that were best on its own. The published one is tuned for each graph.
   - The published figures for HeaRT are second-hand.

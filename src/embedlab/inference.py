@@ -21,6 +21,7 @@ from embedlab.datasets import new_data
 from embedlab.errors import UserError
 from embedlab.loading import DataCache, is_same_data
 from embedlab.networks.base import NetworkModel
+from embedlab.networks.features import Scaler
 from embedlab.networks.graphs_model import GraphsModel
 from embedlab.networks.link_decoder import WEIGHTS
 from embedlab.networks.node_model import NodeModel
@@ -95,7 +96,11 @@ def explain(run: Run, data: Any, asked: list[tuple[int, int]], trust: bool) -> l
 
 
 def _weightiest(names: list[str], weights: np.ndarray) -> list[list[Any]]:
-    return [[names[at], float(weights[at])] for at in highest(abs(weights), _LISTED) if weights[at]]
+    """Those of one name, such as the flags of one category column, are added up."""
+    distinct, places = np.unique(np.array(names, str), return_inverse=True)
+    totals = np.bincount(places, weights, len(distinct))
+    best = highest(abs(totals), _LISTED)
+    return [[str(distinct[at]), float(totals[at])] for at in best if totals[at]]
 
 
 def _require_preprocessing(run: Run) -> None:
@@ -108,10 +113,15 @@ def _require_preprocessing(run: Run) -> None:
 
 def _require_transferable(run: Run, network: Any, trust: bool) -> None:
     _require_preprocessing(run)
-    if run.record["kind"] == "graph" and "fitted.x.factor" not in run.outputs():
+    if run.record["kind"] == "graph" and Scaler.from_arrays(run.outputs(), "x") is None:
         raise UserError(
             "This run had no features, so it learned about each node of its own graph, and cannot "
             "answer for new data. Train it with features, or with dataset.text=names."
+        )
+    if source := run.stored_names["columns"].get("run"):
+        raise UserError(
+            f"This run's features were the vectors of {source}, which exist only for its own "
+            "nodes, so it cannot answer for new data."
         )
     if recipe_of(run.config["model"], network, trust).takes_num_nodes:
         raise UserError(f"{network.__name__} takes num_nodes, so it cannot answer for new nodes.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from embedlab.config.files import Config
+from embedlab.console import log
 from embedlab.errors import UserError
 from embedlab.runs import files
 
@@ -27,14 +28,24 @@ def require_unseen_by_init(folder: Path, task: Config, split: Any) -> None:
 
 def require_unseen_by_vectors(folder: Path, task: Config, split: Any, names: list[str]) -> None:
     """`folder` holds the run whose vectors are the features of the nodes with these `names`."""
-    if files.read_record(folder)["kind"] != "graph":
+    if (kind := files.read_record(folder)["kind"]) == "graphs":
+        raise UserError(f"dataset.features={folder} has vectors of whole graphs, and not of nodes.")
+    if kind != "graph":
         return
+    if task.get("inductive"):
+        raise UserError(
+            f"The vectors of dataset.features={folder} were made on the whole graph, with the "
+            "nodes that task.inductive holds out."
+        )
     theirs, their_names = (
         files.read_config(folder)["task"],
         files.read_json(folder / files.NAMES)["names"],
     )
     if their_names == names and _split_of(folder) == split.fingerprint:
         return
+    some_edges = np.stack(split.train.adjacency.tocoo().coords, 1)[:: 1 + len(names) // 100]
+    if 10 * _edges_in(folder, their_names, some_edges, names) < len(some_edges):
+        log.warning(f"{folder.name} was trained on other edges. Are its nodes the same as these?")
     if task["name"] == "link":
         if seen := _edges_in(folder, their_names, split.held_out_edges(), names):
             raise UserError(

@@ -16,7 +16,7 @@ from embedlab import UserError
 from embedlab.contracts.graphs import TrainingGraphs
 from embedlab.datasets.many_graphs import graphs_from_pyg
 from embedlab.networks.graph_batches import GraphBatches
-from support import load_dataset, molecules
+from support import load_dataset, molecules, splits_of
 
 GNN = (
     "model=gnn",
@@ -121,8 +121,9 @@ def test_blank_targets_are_skipped(train):
         graph.y = torch.tensor([[number % 2, 1 - number % 2 if number % 3 else np.nan, 0]])
     run = train(*GNN, "task.train=0.6", "task.val=0.2", data=graphs)
     assert score(run, "auc") == score(run, "ap") == 1
-    second = run.output("probabilities")[:, 1]
-    assert second[::6].min() > 0.5  # as zeros, the blanks would have pulled a third of them down
+    (split,) = splits_of(graphs_from_pyg(graphs, False, "data"))
+    logits, targets = torch.tensor([[1.0, 99, -1]]), torch.tensor([[1, torch.nan, 0]])
+    assert split.loss(logits, targets) == pytest.approx(np.log1p(np.exp(-1)))
 
 
 def tables_of(graphs):
@@ -151,6 +152,17 @@ def test_the_users_own_tables_train_and_are_predicted_on(train):
     assert score(run) == 1 and run.predict(data=shuffled) == run.predict()
     new = run.predict(data=tables_of(molecules(2, seed=1)[1:]))  # it lacks some of the categories
     assert [(answer["input"], answer["label"]) for answer in new] == [("m0", "y")]
+
+
+def test_a_graphs_target_is_no_feature_and_an_atoms_label_is(train):
+    tables = tables_of(molecules(20))
+    tables["labels"]["toxic"] = np.arange(20) / 2
+    tables["edges"] = tables["edges"].merge(tables["labels"])
+    nodes = tables["features"].merge(tables["labels"].rename(columns={"toxic": "copy"}))
+    tables["features"] = nodes.assign(y=nodes.node / 2).rename(columns={"element": "label"})
+    run = train(*GNN, "dataset=graphs", "task=regress", "trainer.epochs=1", data=tables)
+    used = {key: [c["name"] for c in found] for key, found in run.stored_names["columns"].items()}
+    assert used == {"edge_attr": ["bond"], "x": ["y", "label"]}
 
 
 def test_tu_agrees_with_pygs_reader(write, tmp_path):

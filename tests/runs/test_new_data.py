@@ -241,8 +241,9 @@ def test_another_runs_vectors_are_features_unless_it_saw_what_is_held_out(train)
     assert fed(linked, "task=link").metrics["test"] and fed(labelled).metrics["test"]
     for source, *settings in [
         (whole, "task=link"),
+        (whole, "task.inductive=true"),
         (linked, "task=link", "task.split_seed=1"),
         (labelled, "task.split_seed=1"),
     ]:
-        with pytest.raises(UserError, match="held out"):
+        with pytest.raises(UserError, match=r"held out|holds out"):
             fed(source, *settings)

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -148,3 +149,12 @@ def test_the_decoder_is_never_shown_the_edges_that_it_predicts():
         assert not graph.linked[*wanted.T].any() and len(shown) == whole - 2 * len(wanted)
         predicted += len(wanted)
     assert 2 * predicted == Neighbourhoods.of(split.links).linked.nnz
+
+
+def test_a_link_in_either_direction_is_not_missing(square, train):
+    run = train(*HEURISTIC, "dataset.directed=true", "dataset.test_pairs=test.txt")
+    assert {answer["name"] for answer in run.predict("c")} == {"a", "f"}
+    table = pd.DataFrame({"label": [1], "source": ["b"], "target": ["d"]})
+    assert [answer["name"] for answer in run.predict(pairs=table)] == ["d"]
+    with pytest.raises(UserError, match="explain does not apply"):
+        run.predict("c", explain=True)

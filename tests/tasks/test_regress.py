@@ -48,7 +48,7 @@ def test_the_unit_of_the_targets_and_the_test_targets_change_nothing(train):
 
 
 @pytest.mark.parametrize(
-    "y", [[-3, -2, 0, 4], [-1.0, 0.0, 1.0, 2.0], [-0.5, -1.0, 2.0, 1e9 + 0.25]]
+    "y", [[-5, 0, 5, 10], [-1.0, 0.0, 1.0, 2.0], [-0.5, -1.0, 2.0, 1e9 + 0.25]]
 )
 def test_negative_targets_are_targets(y):
     data = communities(12)
@@ -102,3 +102,10 @@ def test_metrics_agree_with_ogbs_evaluator(name, key, ours, monkeypatch):
         truth[rng.random(shape) < 0.3], truth[:, 0] = np.nan, 0
     expected = evaluator.eval({"y_pred": scores, "y_true": truth})[key]
     assert ours(torch.tensor(scores), torch.tensor(truth)).item() == pytest.approx(expected)
+
+
+def test_label_propagation_skips_blank_targets(train):
+    data = communities()
+    data.y = torch.eye(3)[data.y, :2]
+    data.y[::2, 0] = torch.nan
+    assert score(train("model=label_propagation", data=data), "auc") > 0.9

@@ -12,7 +12,6 @@ embedlab predict RUN --file new.csv            an answer for each row of a table
 """
 
 import argparse
-import inspect
 from itertools import chain
 from pathlib import Path
 
@@ -53,9 +52,7 @@ def run(options: argparse.Namespace) -> None:
         if (value := getattr(options, name))
     }
     kind = result.record["kind"]
-    if foreign := extras.keys() - inspect.signature(result.predictions).parameters.keys():
-        task = result.config["task"]["name"]
-        raise UserError(f"--{min(foreign)} does not apply to a run of task={task} on {kind} data.")
+    result.require_options(extras, "--")
     if options.column and not options.file:
         raise UserError("--column goes with --file.")
     if options.pairs and kind == "graph":

@@ -110,7 +110,12 @@ def _spec_of(name: str) -> Any:
 
 def _is_followed(name: str, root: str) -> bool:
     top = name.partition(".")[0]
-    if top in ("embedlab", "torch", "torch_geometric") or top in sys.stdlib_module_names:
+    if root == "embedlab" or top in (
+        "embedlab",
+        "torch",
+        "torch_geometric",
+        *sys.stdlib_module_names,
+    ):
         return name.startswith(_OUR_PARTS)
     spec = _spec_of(top)
     places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []

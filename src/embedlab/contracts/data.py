@@ -1,6 +1,7 @@
 """What all kinds of data have in common."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -16,7 +17,8 @@ from embedlab.errors import UserError
 T = TypeVar("T")
 Features: TypeAlias = csr_array | np.ndarray
 UNLABELLED = -1
-MOST_CLASSES_OF_NUMBERS = 100  # with more, they are spoken of as measurements
+_DECIMAL = " Say which mark is the decimal one, with dataset.labels_format.decimal."
+_MOST_WHOLE_CLASSES = 100
 
 
 class Partition(NamedTuple):
@@ -80,6 +82,14 @@ def digest(parts: Iterable[Any]) -> str:
     return hashed.hexdigest()
 
 
+def look_measured(classes: Sequence[str]) -> bool:
+    """Whether these distinct labels are better spoken of as numbers."""
+    if not all(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", name, re.I) for name in classes):
+        return False
+    has_fractions = any(re.search(r"[.,]\d*[1-9]", name) for name in classes)
+    return has_fractions or len(classes) > _MOST_WHOLE_CLASSES
+
+
 class LabelledData(Data):
     """`labels` holds a class number or UNLABELLED for each row, or is a boolean [rows, classes]
     matrix when a row can have several.
@@ -126,13 +136,15 @@ class LabelledData(Data):
         try:
             return np.array([*self.classes, "nan"], np.float64)[self.labels, None]
         except ValueError as error:
-            raise UserError(f"This task needs labels that are numbers: {error}.") from None
+            raise UserError(
+                f"This task needs labels that are numbers: {error}.{_DECIMAL * (',' in str(error))}"
+            ) from None
 
     def describe_targets(self, noun: str) -> list[str]:
         if self.labels is None:
             return [] if self.values is None else [count(self.values.shape[1], "target")]
-        if self.values is not None and len(self.classes) > MOST_CLASSES_OF_NUMBERS:
-            return [f"a number for {count(int(np.isfinite(self.values).sum()), noun)}"]
+        if look_measured(self.classes):
+            return [f"a number for {count(int(self.has_target().sum()), noun)}"]
         labelled = count(len(self.labelled()), f"labelled {noun}")
         return [f"{labelled} in {count(len(self.classes), 'class')}"]
 

@@ -114,8 +114,9 @@ def checked_targets(y: Any, size: int, origin: object, row: str = "node") -> dic
         names = numbered(values.shape[1])
         return {"labels": None, "classes": [], "values": values, "value_names": names}
     labels, classes = checked_labels(y, size, origin)
-    # Among whole numbers, one negative value is a mark for none.
-    is_measured = y.dtype.kind == "f" or len(np.unique(values[values < 0])) > 1
+    is_measured = y.dtype.kind == "f" or (values < -1).any()  # a lone -1 is PyG's mark for none
+    if row == "graph" and not is_measured:
+        report(origin, (labels == UNLABELLED).sum(), row, "with y = -1 taken as unlabelled")
     return {
         "labels": labels,
         "classes": classes,

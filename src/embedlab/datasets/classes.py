@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from embedlab.console import log
-from embedlab.contracts.data import MOST_CLASSES_OF_NUMBERS
+from embedlab.contracts.data import look_measured
 from embedlab.datasets.assemble import report
 from embedlab.datasets.tables.names import report_lookalikes
 from embedlab.datasets.tables.table import MISSING, looks_numeric
@@ -68,7 +68,7 @@ def _ambiguous(origin: object, mark: str) -> UserError:
 
 
 def announce_classes(origin: object, classes: list[str]) -> None:
-    if len(classes) > MOST_CLASSES_OF_NUMBERS and all(map(looks_numeric, classes)):
+    if look_measured(classes):
         return
     log.info(f"{origin}: classes {', '.join(classes[:12])}{', ...' * (len(classes) > 12)}")
     names = pa.array([name.encode(errors="replace") for name in classes], pa.string())

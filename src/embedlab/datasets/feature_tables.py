@@ -50,12 +50,12 @@ class FeatureTable:
         if len(table.columns) < 2:
             raise UserError(f"{table.name} needs a node column and at least one more.")
         # Labels among the features would give the answers away.
-        answers = _label_columns(table, labels)
+        answers = label_columns(table, labels)
         node = table.find("node", (), chosen)
         if node is None:
             node = find_ids(table, ids, NODE, answers - {0})
         sample = table.sample(1000)
-        answers |= {c for c in table.spare(node) if _repeats_labels(sample, node, c, labels)}
+        answers |= {c for c in table.spare(node) if repeats_labels(sample, node, c, labels)}
         for column in sorted(answers & set(table.spare(node))):
             log.warning(f"{table.name}: {table.title(column)} is about labels, so is no feature")
         others = table.spare(node, *answers)
@@ -156,7 +156,7 @@ class FeatureTable:
         return rows
 
 
-def _label_columns(table: Table, labels: LabelTable | None) -> set[int]:
+def label_columns(table: Table, labels: LabelTable | None) -> set[int]:
     """Those with a label's heading, or the very columns from which the labels were read."""
     headings = {"label", "class", "target"}
     own = (
@@ -171,9 +171,11 @@ def _label_columns(table: Table, labels: LabelTable | None) -> set[int]:
     return {column for column, name in enumerate(table.headings) if name and name in headings}
 
 
-def _repeats_labels(table: Table, node: int, column: int, labels: LabelTable | None) -> bool:
+def repeats_labels(
+    table: Table, node: int, column: int, labels: LabelTable | None, numbers_too: bool = False
+) -> bool:
     """Whether a column of text is the split, or the labels under another heading."""
-    if table.holds_numbers(column):
+    if table.holds_numbers(column) and not numbers_too:
         return False
     if labels is None or holds_a_split(table, column):
         return holds_a_split(table, column)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from embedlab.console import log
 from embedlab.contracts.data import Partition
 from embedlab.contracts.graphs import Attribute, Graphs, GraphStore, offsets_of
 from embedlab.datasets import assemble
@@ -35,6 +36,10 @@ def graphs_from_pyg(given: Any, directed: bool, origin: str) -> Graphs:
         width = next(len(row) for row in rows if row is not None)
         if any(row is not None and len(row) != width for row in rows):
             raise UserError(f"In {origin}, y must be the target of a whole graph, of one length.")
+        if width > 1 and (store.sizes == width).all():
+            log.warning(
+                f"{origin}: y has a value for each node, but is read as the graph's targets"
+            )
         blank = torch.full((width,), torch.nan)
         targets = torch.stack(
             [blank if row is None else row.detach().cpu() for row in rows]

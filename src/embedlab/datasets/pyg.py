@@ -27,7 +27,7 @@ def from_pyg(
     given: Any, directed: bool, origin: str, target: str | list[str] | None = None
 ) -> Graph | Graphs | Ratings:
     """From a `Data` or `HeteroData`, a dataset or list of them, or `RandomLinkSplit`'s parts."""
-    from torch_geometric.data import Data, HeteroData
+    from torch_geometric.data import Batch, Data, HeteroData
 
     if isinstance(given, HeteroData):
         from embedlab.datasets.hetero import ratings_from_hetero
@@ -35,6 +35,8 @@ def from_pyg(
         return ratings_from_hetero(given, target)
     if target is not None:
         raise UserError("dataset.target names a relation of a HeteroData, and this is none.")
+    if isinstance(given, Batch) and given.y is not None and len(given.y) == given.num_graphs > 1:
+        return graphs_from_pyg(given.to_data_list(), directed, origin)
     if isinstance(given, Data):
         return graph_from_data(given, directed, origin)
     if isinstance(given, tuple | list) and (joined := joined_link_parts(given)) is not None:

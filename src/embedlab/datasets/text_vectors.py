@@ -33,10 +33,6 @@ class TextVectors(Struct, frozen=True, omit_defaults=True):
     encoder: str | None = None
     width: int = 0
 
-    @property
-    def features(self) -> Sequence[str]:
-        return [f"dimension {n}" for n in range(self.width)] if self.encoder else self.words
-
     def __call__(self, texts: list[str]) -> Features:
         """A row of unit length for each text. One with no known word gets zeros."""
         if self.encoder:

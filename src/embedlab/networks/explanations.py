@@ -40,12 +40,8 @@ class _OneAnswer(nn.Module):
 
     def __init__(self, model: NodeModel, data: Data, column: int, has_rivals: bool) -> None:
         super().__init__()
-        self.runner, self.data, self.column, self.has_rivals = (
-            model.runner,
-            data,
-            column,
-            has_rivals,
-        )
+        self.runner, self.data = model.runner, data
+        self.column, self.has_rivals = column, has_rivals
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
         data = copy(self.data)

@@ -55,11 +55,9 @@ class GraphBatches:
     """Whole-number features are categories, and become one-hot unless `keep_codes`."""
 
     def __init__(self, graphs: TrainingGraphs, scaling: Scaling, keep_codes: bool) -> None:
-        self.store, self.one_hots, self.fitted = (
-            graphs.store,
-            dict[str, OneHot](),
-            dict[str, np.ndarray](),
-        )
+        self.store = graphs.store
+        self.one_hots: dict[str, OneHot] = {}
+        self.fitted: Arrays = {}
         self.sizes: dict[str, int] = {}
         for name, size in zip(_FEATURES, ("in_channels", "edge_dim"), strict=True):
             if name in self.store.attributes:

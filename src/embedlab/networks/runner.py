@@ -95,8 +95,10 @@ class Runner(nn.Module, ABC):
                 f"{self.recipe.name}.forward must return its output, or "
                 "(output, {'name': loss_term})."
             )
-        if output.ndim == 1 and self.out_channels == 1:
-            output = output[:, None]
+        if output.ndim < 2 and self.out_channels == 1:
+            output = output.reshape(-1, 1)
+        elif output.ndim == 1 and self.rows_of(data) == 1:  # one graph, squeezed
+            output = output[None]
         output = self.checked(output.float(), data)
         if self.out_channels is None and not self.recipe.is_ours:
             output = _without_log_softmax(output)

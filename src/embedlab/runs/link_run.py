@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class LinkRun(Run):
             return
         if inputs is not None or top is not None:
             raise UserError("Give either pairs, or nodes and how many links to list for each.")
-        rest = iter(pairs.to_numpy() if hasattr(pairs, "to_numpy") else pairs)
+        rest = iter(_rows_of(pairs))
         while chunk := [(self.row(str(u)), self.row(str(v))) for u, v in islice(rest, _CHUNK)]:
             ends = np.array(chunk)
             yield from self._answers(ends, self._scores(ends))
@@ -40,6 +41,8 @@ class LinkRun(Run):
         offsets, neighbours = self.data["offsets"], self.data["neighbours"]
         is_missing = np.ones(len(self.names), bool)
         is_missing[row] = is_missing[neighbours[offsets[row] : offsets[row + 1]]] = False
+        pointing_here = np.flatnonzero(neighbours == row)  # in a directed graph, those differ
+        is_missing[np.searchsorted(offsets, pointing_here, side="right") - 1] = False
         others = np.flatnonzero(is_missing)
         if len(others):
             ends = np.column_stack([np.full(len(others), row), others])
@@ -62,3 +65,12 @@ class LinkRun(Run):
         vectors, weights = self._vectors, self.output("pair_weights")
         weights = np.ones(vectors.shape[1], np.float32) if weights is None else weights
         return lambda ends: (vectors[ends[:, 0]] * vectors[ends[:, 1]]) @ weights
+
+
+def _rows_of(pairs: Any) -> Iterable[Any]:
+    """A DataFrame gives its `source` and `target`, or else its first two columns."""
+    if not hasattr(pairs, "iloc"):
+        return pairs.tolist() if hasattr(pairs, "tolist") else pairs
+    is_headed = {"source", "target"} <= set(pairs.columns)
+    ends = pairs[["source", "target"]] if is_headed else pairs.iloc[:, :2]
+    return ends.itertuples(index=False)

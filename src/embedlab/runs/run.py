@@ -1,8 +1,8 @@
 """A finished run: what every kind has."""
 
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
@@ -174,12 +174,10 @@ class Run:
         """
         if self.inference is None:
             raise UserError(f"A run on {self.record['kind']} takes no new graph.")
-        run = copy(self)
-        for name in [name for name in vars(run) if hasattr(type(run), name)]:
-            delattr(run, name)  # what cached_property has kept
-        run._new = None
-        new = self.inference.answer(copy(run), data)
-        run._new, run.stored_names = new, self.stored_names | {"names": new.data.names}
+        opened = partial(type(self), self.folder, self.revive, self.device, self.inference)
+        run, own = opened(), opened()
+        new = self.inference.answer(own, data)
+        run._new, run.stored_names = new, own.stored_names | {"names": new.data.names}
         run.data = new.data.stored()[1]
         return run
 
@@ -192,8 +190,14 @@ class Run:
         **options: Any,
     ) -> Any:
         """A list of answers, or a pandas DataFrame. See `predictions` for each kind of run."""
+        self.require_options(options)
         run = self if data is None else self.on(data)
         return _listed(run.predictions(inputs, top, **options), as_frame)
+
+    def require_options(self, names: Iterable[str], prefix: str = "") -> None:
+        if foreign := set(names) - signature(self.predictions).parameters.keys():
+            about = f"task={self.config['task']['name']} on {self.record['kind']} data"
+            raise UserError(f"{prefix}{min(foreign)} does not apply to a run of {about}.")
 
     def predictions(
         self, inputs: Inputs = None, top: int | None = None, explain: bool = False
@@ -256,6 +260,8 @@ class Run:
             format = ending if ending in FORMATS else "word2vec"
         if format not in FORMATS:
             raise UserError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+        if self._new is not None and not out:
+            raise UserError("Name a file for these vectors, since the run's own lie in its folder.")
         write, default = FORMATS[format]
         path = Path(out).expanduser() if out else self.folder / default
         if (real := path.resolve()).name in files.ALL and (real.parent / files.RECORD).exists():

@@ -11,6 +11,7 @@ from typing import Any
 from embedlab.config.build import checked
 from embedlab.config.compose import compose
 from embedlab.config.files import Config
+from embedlab.config.parts import dataset_of
 from embedlab.config.sources import sources
 from embedlab.console import Note, count, log
 from embedlab.contracts.metric import MetricStyle
@@ -31,6 +32,8 @@ class Race(Experiment):
     def __init__(self, config: Config, trust: bool, cache: DataCache, given: Any = None) -> None:
         _require_open_choice(config)
         listed = checked(config["model"]["candidates"], dict[str, Candidate], "model.candidates")
+        if (kind := dataset_of(config, trust).kind) in ("ratings", "texts"):
+            raise UserError(f"model=auto chooses among models for graphs, and this data is {kind}.")
         # Any model will do to check the other settings, and to load and split the data.
         super().__init__(config_of("", ["model=gcn"], config, trust), trust, cache, given)
         self.config, self.cache, self.given = config, cache, given

@@ -68,6 +68,11 @@ class Holdout:
             )
             if len(pairs) and not len(edges[-1]):
                 raise UserError(f"The data's {part} pairs have no edge among them.")
+            if linked := int(np.isin(non_edges[-1], self.edges).sum()):
+                log.warning(
+                    f"{linked:,} of the given {part} non-edges are edges of the graph. They are "
+                    "taken out of it, and count as non-edges"
+                )
         if val is not None:
             self.edges = np.union1d(self.edges, edges[0])
             edges[0] = self._draw(np.setdiff1d(self.edges, edges[1]), val)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from embedlab.console import log
 from embedlab.contracts.data import LabelledData
 from embedlab.contracts.metric import Metric
 from embedlab.contracts.task import Split
@@ -21,6 +22,8 @@ class Regress(NodeTask):
     def divide(self, data: Any) -> Iterator[Split]:
         if data.kind not in ("graph", "graphs"):
             raise UserError(f"task=regress is for nodes and graphs, and this data is {data.kind}.")
+        if blank := int((~self.has_target(self.targets(data))).sum()):
+            log.info(f"{blank:,} of the {len(data.names):,} have no target, and are only predicted")
         return super().divide(data)
 
     def targets(self, data: LabelledData) -> Tensor:

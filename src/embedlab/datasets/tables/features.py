@@ -38,11 +38,12 @@ class Column(Struct, frozen=True, omit_defaults=True):
 
     @property
     def features(self) -> Sequence[str]:
-        if self.text:
-            return [f"{self.name}: {feature}" for feature in self.text.features]
-        if self.kind == "category":
-            return [f"{self.name}={value}" for value in self.values]
-        return self.values if self.kind == "rows" else [self.name]
+        """What each of its features is called. A category's flags all go by the column's name."""
+        if self.kind == "rows":
+            return self.values
+        if self.text and not self.text.encoder:
+            return [f"{self.name}: {word}" for word in self.text.words]
+        return [self.name] * (self.text.width if self.text else len(self.values) or 1)
 
 
 def fit_columns(table: Table, places: Sequence[int], text: TextSettings) -> dict[int, Column]:

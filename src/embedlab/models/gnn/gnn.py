@@ -39,7 +39,9 @@ class GNN(nn.Module):
         widths = [in_channels] + [hidden] * (layers - 1)
         self.convs = nn.ModuleList(_conv(conv, width, hidden) for width in widths)
         self.residuals = nn.ModuleList(nn.Linear(width, hidden) for width in widths if residual)
-        self.edges = nn.ModuleList(nn.Linear(edge_dim, hidden, False) for _ in widths if edge_dim)
+        self.edges = nn.ModuleList()
+        if edge_dim and conv != "none":
+            self.edges.extend(nn.Linear(edge_dim, hidden, bias=False) for _ in widths)
         self.norms = nn.ModuleList(_NORMS[norm](hidden) for _ in widths)
         self.degree = nn.Linear(1, hidden) if use_degree else None
         self.head = nn.Linear(hidden, out_channels)
@@ -54,7 +56,7 @@ class GNN(nn.Module):
         batch: Tensor | None = None,
     ) -> Tensor:
         graph = (edge_index, edge_weight) if self.supports_edge_weight else (edge_index,)
-        if edge_attr is not None:
+        if self.edges and edge_attr is not None:
             rows = edge_attr[:, None] if edge_attr.ndim == 1 else edge_attr
             e = scatter(rows.float(), edge_index[1], dim_size=len(x), reduce="mean")
         for layer, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):

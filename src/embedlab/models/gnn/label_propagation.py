@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import one_hot
 
 from embedlab.contracts.graph import TrainingGraph
 from embedlab.contracts.model import Model, Step
@@ -27,18 +27,23 @@ class LabelPropagation(Model):
         nodes = torch.as_tensor(self.data.nodes, device=device)
         labels = torch.as_tensor(self.data.labels, device=device)
         labels = (labels if labels.ndim == 2 else one_hot(labels, self.data.classes)).float()
-        # A last column of ones tells how much of any label arrives at a node.
-        known = labels.new_zeros(self.data.size, self.data.classes + 1)
-        known[nodes] = pad(labels, (0, 1), value=1)
+        # Further columns tell how much of any answer arrives at a node: one, or one for each
+        # target if some are blank.
+        is_given = ~labels.isnan()
+        given = is_given.float() if not is_given.all() else labels.new_ones(len(labels), 1)
+        labels, classes = labels.nan_to_num(), self.data.classes
+        known = labels.new_zeros(self.data.size, classes + given.shape[1])
+        known[nodes] = torch.cat([labels, given], dim=1)
 
         scores = known
         for _ in range(self.steps):
             scores = self.alpha * (adjacency @ scores) + (1 - self.alpha) * known
 
         # A node that no label reaches gets the training classes' frequencies.
-        scores = torch.where(scores[:, -1:] > 0, scores, known.sum(0))
-        self.probabilities.copy_(scores[:, :-1] / scores[:, -1:])
-        return Step((self.probabilities[nodes] - labels).square().sum(1).mean())
+        (answers, reach), usual = scores.tensor_split([classes], 1), known.sum(0)
+        frequencies = usual[:classes] / usual[classes:].clamp_min(1)
+        self.probabilities.copy_(torch.where(reach > 0, answers / reach, frequencies))
+        return Step(((self.probabilities[nodes] - labels).square() * given).sum(1).mean())
 
     def logits(self, nodes: Tensor | None = None) -> Tensor:
         probabilities = self.probabilities if nodes is None else self.probabilities[nodes]

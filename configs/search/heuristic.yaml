@@ -1,0 +1,2 @@
+space:
+  model.method: [common_neighbours, adamic_adar, resource_allocation, degree_product]
