@@ -1,7 +1,12 @@
+import os
+import shutil
+
 import pytest
 
 from embedlab import UserError
+from embedlab.config import compose as configs
 from embedlab.config.compose import compose
+from support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -47,3 +52,18 @@ def test_mistakes_fail_by_name_and_leave_no_run(overrides, message, train, tmp_p
 def test_paths_are_taken_as_typed(name, tmp_path):
     config = compose(["dataset=edges", f"dataset.path={name}"])
     assert config["dataset"]["path"] == str(tmp_path / name)
+
+
+def test_an_edit_to_one_of_our_own_files_is_noticed_by_the_next_call(monkeypatch, tmp_path):
+    copy = shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    composed = []
+    monkeypatch.setattr(configs, "files", lambda package: copy)
+    monkeypatch.setattr(configs, "compose_base", composed.append)
+    for is_edited in (False, False, True):
+        if is_edited:
+            os.utime(copy / "model/gcn.yaml", (1, 1))
+        configs.forget_files()
+        configs._base(["model=gcn", "model.hidden=2"])
+    configs._of_our_files.cache_clear()
+    configs.forget_files()
+    assert composed == [("model=gcn",)] * 2

@@ -48,8 +48,8 @@ corpora = st.lists(st.lists(st.sampled_from("abcd"), max_size=9), max_size=9)
 
 @given(corpora, corpora, st.integers(1, 4), st.integers(1, 3), st.booleans(), st.integers(1, 99))
 def test_bags_match_plain_counting(monkeypatch, corpus, later, order, min_count, distinct, piece):
-    for module in ("tokens", "ngrams"):
-        monkeypatch.setattr(f"embedlab.models.text.kernels.{module}._PIECE", piece)
+    for module in ("kernels.tokens", "models.text.kernels.ngrams"):
+        monkeypatch.setattr(f"embedlab.{module}._PIECE", piece)
 
     def grams(text):
         return [

@@ -2,6 +2,7 @@
 
 python freeze.py formatN.zip          a run of each model, finished and begun, and each study
 python freeze.py formatN_seeds.zip    runs in which finished seeds lie beside an unfinished one
+python freeze.py formatN_tasks.zip    finished runs on links, numbers, text features and collections
 """
 
 import contextlib
@@ -49,6 +50,23 @@ SEEDS = {
     ),
     "embedding_bag": ("model=embedding_bag", *SMALL["embedding_bag"]),
 }
+TABLES = "dataset=edges", "dataset.path=edges.csv", "dataset.features=nodes.csv"
+NEW = {"inputs": "n3", "data": {"edges": "edges.csv", "features": "nodes.csv"}}
+TASKS = {  # the settings, and the queries
+    "ncn": (("model=ncn", "model.hidden=4", *TABLES), [{"inputs": "n3"}, NEW]),
+    "vectors": (("model=gcn", "model.hidden=4", "task=link", *TABLES), [{"inputs": "n3"}]),
+    "auto": (("model=auto", "task=regress", "dataset.labels=prices.csv", *TABLES), [{}, NEW]),
+    "graphs": (
+        (
+            "model=gnn",
+            "model.hidden=4",
+            "dataset=graphs",
+            "dataset.path=bonds.csv",
+            "dataset.labels=sizes.csv",
+        ),
+        [{}, {"data": {"edges": "bonds.csv"}}],
+    ),
+}
 QUERIES = {"graph": [{}], "ratings": [{}, {"liked": "E3"}], "texts": [{"inputs": "a good story"}]}
 
 
@@ -79,6 +97,30 @@ def freeze_seeds():
         begin(*settings, "trainer.epochs=3", "runs=3", f"output_dir={name}", seed=2)
 
 
+def freeze_tasks():
+    rows = range(40)
+    tables = {
+        "edges.csv": ["source,target", *(f"n{n},n{(n + d) % 40}" for n in rows for d in (1, 2))],
+        "nodes.csv": [
+            "node,age,kind,about",
+            *(f"n{n},{n},k{n % 3},a b c w{n % 4} v{n % 5}" for n in rows),
+        ],
+        "prices.csv": ["node,price", *(f"n{n},{100 + 1.5 * n}" for n in rows)],
+        "bonds.csv": [
+            "graph,source,target,bond",
+            *(f"g{n},0,{a + 1},b{a}" for n in rows for a in range(1 + n % 3)),
+        ],
+        "sizes.csv": ["graph,size", *(f"g{n},s{n % 3}" for n in rows)],
+    }
+    for name, lines in tables.items():
+        Path(name).write_text("\n".join(lines))
+    expected = {}
+    for name, (settings, queries) in TASKS.items():
+        run = embedlab.train(*settings, "trainer.epochs=2", f"output_dir={name}")
+        expected[name] = [run.predict(**query) for query in queries]
+    Path("answers.json").write_text(json.dumps(expected))
+
+
 def freeze():
     expected = {}
     for file in sorted(Path(embedlab_configs.__file__).parent.glob("model/*.yaml")):
@@ -105,7 +147,7 @@ def freeze():
 if __name__ == "__main__":
     archive = Path(sys.argv[1]).absolute().with_suffix("")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        freeze_seeds() if archive.name.endswith("_seeds") else freeze()
+        {"seeds": freeze_seeds, "tasks": freeze_tasks}.get(archive.name.split("_")[-1], freeze)()
         for config in Path().rglob("*.yaml"):
             config.write_text(config.read_text().replace(f"{folder}/", ""))
         shutil.make_archive(str(archive), "zip")

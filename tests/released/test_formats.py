@@ -10,7 +10,7 @@ import torch
 import embedlab
 from embedlab import UserError
 from embedlab.trainer.learner import Learner
-from released.freeze import SEEDS, answers
+from released.freeze import SEEDS, TASKS, answers
 
 MODELS = (
     "appnp deepwalk ease embedding_bag gat gcn gcnii grand hetero_link label_propagation lightgcn "
@@ -58,6 +58,16 @@ def test_a_finished_run_gives_the_same_answers(model):
     run = embedlab.load(f"finished/{model}")
     assert answers(run) == [pytest.approx(answer, abs=1e-4) for answer in expected]
     assert run.summary[0].startswith("Stopped at epoch 3 of 3")
+
+
+@unpacking(*(archive.stem for archive in FOLDER.glob("format?_tasks.zip")))
+@pytest.mark.parametrize("name", TASKS)
+def test_a_run_of_each_task_answers_as_it_did_on_old_and_new_data(name):
+    expected, run = json.loads(Path("answers.json").read_text())[name], embedlab.load(name)
+    for query, stored in zip(TASKS[name][1], expected, strict=True):
+        assert run.predict(**query) == [
+            pytest.approx(answer, rel=1e-3, abs=1e-4) for answer in stored
+        ]
 
 
 @unpacking("format1")

@@ -30,6 +30,9 @@ def run(options: argparse.Namespace) -> None:
     from embedlab.studies.render import plain
 
     print(printable(result.table.title), plain(result.lines()), sep="\n\n")
+    for column in dict.fromkeys(cell.column for cell in result.cells if cell.bold):
+        rows = (cell.row for cell in result.cells if cell.bold and cell.column == column)
+        print(printable(f"Bold in {column}: {'; '.join(rows)}"))
     for row, rank in result.mean_ranks().items():
         print(f"Mean rank of {printable(row)}: {rank:.2f}")
     for note in result.notes():

@@ -1,8 +1,8 @@
 """The part of composing that reads files: defaults lists, groups and the primary config."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
@@ -33,9 +33,7 @@ class Base:
     settings: HydraSettings
 
 
-@lru_cache(maxsize=256)
-def compose_base(overrides: tuple[str, ...], cwd: Path) -> Base:
-    """`cwd` is only part of the cache's key, since the overrides may hold relative paths."""
+def compose_base(overrides: Sequence[str]) -> Base:
     own, rest = take(overrides, "config", "config_name", "hydra.searchpath")
     # Hydra cannot add a key to hydra.sweeper.params while that is null.
     sweep = [override for override in rest if override.lstrip("+").startswith(SWEEP)]

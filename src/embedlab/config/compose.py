@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Sequence
+from functools import cache, lru_cache
+from importlib.resources import files
 from pathlib import Path
 from typing import cast
 
@@ -17,7 +19,7 @@ from embedlab.config.files import Config
 from embedlab.config.hydra_keys import HydraSettings
 from embedlab.config.literal import escaped
 from embedlab.config.overrides import keys_of, only_sets_a_value, parse_single_values
-from embedlab.config.session import private_hydra
+from embedlab.config.session import PACKAGE, private_hydra
 from embedlab.errors import UserError
 
 
@@ -70,13 +72,35 @@ def is_saved(overrides: Sequence[str]) -> bool:
 
 
 def forget_files() -> None:
-    """The user's files may be edited between two calls."""
-    compose_base.cache_clear()
+    """Files may be edited between two calls. Ours seldom are, so those are only checked."""
+    _of_any_files.cache_clear()
+    _edition_of_ours.cache_clear()
 
 
 def _base(overrides: Sequence[str]) -> Base:
-    """Composing takes a tenth of a second, so a study does it once, and then only sets values."""
-    return compose_base(tuple(o for o in overrides if not only_sets_a_value(o)), Path.cwd())
+    """Composing takes a tenth of a second, so it is done once, and then only values are set."""
+    choosing = tuple(o for o in overrides if not only_sets_a_value(o))
+    edition = _edition_of_ours()
+    if all(f"{override.replace('=', '/')}.yaml" in edition for override in choosing):
+        return _of_our_files(choosing, tuple(edition.items()))
+    return _of_any_files(choosing, Path.cwd())  # the overrides may hold relative paths
+
+
+@lru_cache(maxsize=256)
+def _of_any_files(overrides: tuple[str, ...], cwd: Path) -> Base:
+    return compose_base(overrides)
+
+
+@lru_cache(maxsize=256)
+def _of_our_files(overrides: tuple[str, ...], edition: object) -> Base:
+    return compose_base(overrides)
+
+
+@cache
+def _edition_of_ours() -> dict[str, int]:
+    """When each of our config files was written."""
+    root = Path(str(files(PACKAGE)))
+    return {f.relative_to(root).as_posix(): f.stat().st_mtime_ns for f in root.rglob("*.yaml")}
 
 
 def _with_values(overrides: Sequence[str]) -> DictConfig:
@@ -107,6 +131,7 @@ def _with_hydra_node(
     task = escaped([o for o in overrides if not o.lstrip("+~").startswith(about_hydra)])
     whole.hydra.overrides.task = task  # Hydra has not seen those that only set a value
     whole.hydra.job.override_dirname = ",".join(sorted(task))
+    whole.hydra.runtime.cwd = escaped(str(Path.cwd()))  # the base may be from another folder
     whole.hydra.runtime.output_dir = escaped(str(folder or Path.cwd()))
     HydraConfig.instance().set_config(whole)
     return whole

@@ -22,11 +22,8 @@ class Reproduction:
 
     def lines(self) -> list[list[str]]:
         """A line a cell."""
-        has_bold = any(cell.bold for cell in self.cells)
-        header = ["row", "column", "published", "ours", "runs", "difference", *["bold"] * has_bold]
-        return [header] + [
+        return [["row", "column", "published", "ours", "runs", "difference"]] + [
             [c.row, c.column, c.spell(c.published), c.result(), str(c.runs or ""), c.difference()]
-            + ["yes" * c.bold] * has_bold
             for c in self.cells
             if c.overrides is not None or c.published is not None
         ]
