@@ -37,7 +37,7 @@ def test_it_prints_and_keeps_its_epochs_choices_and_baseline(capsys):
 @pytest.mark.parametrize(
     ("settings", "data", "baseline"),
     [
-        ("task=link trainer.epochs=1", communities, "resource allocation"),
+        ("task=link trainer.epochs=1", communities, "Adamic-Adar"),
         ("model=deepwalk model.dim=8", communities, "the commonest class"),
         ("model=ease", tastes, "popularity"),
         ("model=hetero_link task=rating model.steps=1", tastes, "the item's mean"),

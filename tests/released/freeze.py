@@ -148,6 +148,6 @@ if __name__ == "__main__":
     archive = Path(sys.argv[1]).absolute().with_suffix("")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         {"seeds": freeze_seeds, "tasks": freeze_tasks}.get(archive.name.split("_")[-1], freeze)()
-        for config in Path().rglob("*.yaml"):
+        for config in (*Path().rglob("*.yaml"), *Path().rglob("race.json")):
             config.write_text(config.read_text().replace(f"{folder}/", ""))
         shutil.make_archive(str(archive), "zip")

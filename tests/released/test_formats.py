@@ -65,9 +65,7 @@ def test_a_finished_run_gives_the_same_answers(model):
 def test_a_run_of_each_task_answers_as_it_did_on_old_and_new_data(name):
     expected, run = json.loads(Path("answers.json").read_text())[name], embedlab.load(name)
     for query, stored in zip(TASKS[name][1], expected, strict=True):
-        assert run.predict(**query) == [
-            pytest.approx(answer, rel=1e-3, abs=1e-4) for answer in stored
-        ]
+        assert run.predict(**query) == [pytest.approx(answer, abs=1e-3) for answer in stored]
 
 
 @unpacking("format1")
