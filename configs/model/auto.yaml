@@ -69,7 +69,7 @@ model:
     gcn_mean:
       <<: *pooled
       overrides:
-        [model=gnn, model.layers=4, model.norm=batch, model.residual=false, model.dropout=0.2,
+        [model=gnn, model.layers=3, model.norm=batch, model.dropout=0.2, model.use_size=true,
          model.lr=0.005, trainer.epochs=80]
     no_edges:
       <<: *pooled

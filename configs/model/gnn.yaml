@@ -16,6 +16,7 @@ model:
   dropout: 0.5
   use_degree: true # tell the first layer each node's degree
   pool: mean # or sum, max: how the nodes of each graph in a collection are joined
+  use_size: false # in a collection, tell the first layer how many nodes the graph has
   weight_decay: 0.01
 
 trainer:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from embedlab.contracts.data import UNLABELLED
@@ -128,12 +129,14 @@ def _from_array(array: np.ndarray, origin: str) -> NamedPairs:
 
 
 def _is_edge(table: Table, column: int) -> np.ndarray:
-    meanings = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
-    cells = table.text(column).to_pylist()
-    for row, cell in enumerate(cells):
-        if cell.lower() not in meanings:
-            raise table.error(row, f"'{cell}' ({table.title(column)}) must be 1 for an edge, or 0.")
-    return np.array([meanings[cell.lower()] for cell in cells])
+    words = pc.index_in(pc.utf8_lower(table.text(column)), pa.array(["false", "true"]))
+    values = table.numbers(column, "label") if words.null_count else words.to_numpy()
+    if (is_other := ~np.isin(values, (0, 1))).any():
+        row = int(is_other.argmax())
+        raise table.error(
+            row, f"the label '{table.text(column)[row]}' must be 1 for an edge, or 0."
+        )
+    return values == 1
 
 
 def _grown(graph: Graph, names: list[str]) -> Graph:

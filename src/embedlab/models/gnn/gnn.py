@@ -10,15 +10,15 @@ from torch_geometric.utils import degree, scatter
 Conv = Literal["gcn", "sage", "gat", "gin", "none"]
 
 _NORMS = {"batch": nn.BatchNorm1d, "layer": nn.LayerNorm, "none": nn.Identity}
-_USUAL_LOG_DEGREE = 2
+_USUAL_LOG_DEGREE, _USUAL_LOG_SIZE = 2, 3
 
 
 class GNN(nn.Module):
     """Layers of x = dropout(ReLU(norm(conv(x) + W x + U e))), and then a linear map.
 
     W x is the residual, and e is the mean of the features of a node's edges. With `use_degree`,
-    the first layer is also told each node's log degree. From x [nodes, in_channels] to
-    [nodes, out_channels], or with `batch` to [graphs, out_channels].
+    the first layer is also told each node's log degree, and with `use_size` its graph's log size.
+    From x [nodes, in_channels] to [nodes, out_channels], or with `batch` to [graphs, out_channels].
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class GNN(nn.Module):
         dropout: float = 0.5,
         use_degree: bool = True,
         pool: Literal["mean", "sum", "max"] = "mean",
+        use_size: bool = False,
         edge_dim: int | None = None,
     ) -> None:
         super().__init__()
@@ -44,6 +45,7 @@ class GNN(nn.Module):
             self.edges.extend(nn.Linear(edge_dim, hidden, bias=False) for _ in widths)
         self.norms = nn.ModuleList(_NORMS[norm](hidden) for _ in widths)
         self.degree = nn.Linear(1, hidden) if use_degree else None
+        self.size = nn.Linear(1, hidden) if use_size else None
         self.head = nn.Linear(hidden, out_channels)
         self.dropout, self.pool, self.supports_edge_weight = dropout, pool, conv == "gcn"
 
@@ -69,6 +71,8 @@ class GNN(nn.Module):
             if self.degree is not None and layer == 0:  # after the norm, so in a known unit
                 log_degree = degree(edge_index[1], len(x)).log1p() - _USUAL_LOG_DEGREE
                 h = h + self.degree(log_degree[:, None])
+            if self.size is not None and batch is not None and layer == 0:
+                h = h + self.size((batch.bincount().log() - _USUAL_LOG_SIZE)[batch, None])
             x = F.dropout(h.relu(), self.dropout, self.training)
         if batch is not None:
             x = scatter(x, batch, reduce=self.pool)
