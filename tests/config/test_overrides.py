@@ -57,6 +57,7 @@ def test_paths_are_taken_as_typed(name, tmp_path):
 def test_an_edit_to_one_of_our_own_files_is_noticed_by_the_next_call(monkeypatch, tmp_path):
     copy = shutil.copytree(ROOT / "configs", tmp_path / "configs")
     composed = []
+    configs._of_our_files.cache_clear()
     monkeypatch.setattr(configs, "files", lambda package: copy)
     monkeypatch.setattr(configs, "compose_base", composed.append)
     for is_edited in (False, False, True):

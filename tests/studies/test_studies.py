@@ -15,7 +15,7 @@ from embedlab.config.files import choices, read_named
 from embedlab.datasets.generated import Generated
 from embedlab.studies import render, table_file
 from embedlab.studies.trials import Trials
-from embedlab.tasks.classify import NodeSplit
+from embedlab.tasks.target_splits import NodeSplit
 from embedlab.trainer.workers import can_fork
 from support import EMBEDLAB, reviews_file
 
