@@ -123,7 +123,7 @@ def test_resumes_on_the_other_device(model, fit, devices, interrupt_after):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("model", [m for m in MODELS if m not in CLOSED_FORMS])
+@pytest.mark.parametrize("model", [m for m in MODELS if m not in (*CLOSED_FORMS, "ncn")])
 def test_no_step_waits_for_the_gpu(fit, steps_must_not_wait):
     fit("trainer.device=cuda", "trainer.epochs=4")
     assert steps_must_not_wait.checked

@@ -161,6 +161,14 @@ def test_inductive_training_sees_nothing_of_held_out_nodes(part, score_name, tra
     assert fit(False) == fit(True) != fit(True, is_inductive=False)
 
 
+def test_a_cached_layer_does_not_keep_the_training_graph(train):
+    def fit(cached):
+        own = "model=pyg", f"+model.cached={cached}", "task.inductive=true", "trainer.epochs=2"
+        return train(*own, data=communities()).output("probabilities")
+
+    np.testing.assert_allclose(fit(True), fit(False), atol=1e-5)
+
+
 def test_a_part_of_a_graph_keeps_its_attributes_in_line():
     data = communities(30)
     data.pe, data.edge_attr = torch.arange(30.0)[:, None], data.edge_index.sum(0)[:, None]

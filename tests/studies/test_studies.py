@@ -163,7 +163,7 @@ def test_every_family_can_be_tuned(family):
 
 
 def test_shipped_spaces_and_tables_name_real_settings():
-    assert set(choices("model")) - set(choices("search")) == {"popularity"}
+    assert set(choices("model")) - set(choices("search")) == {"auto", "popularity"}
     for name in choices("search"):
         compose([f"model={name}", *(f"{key}=null" for key in read_named("search", name)["space"])])
     for name in choices("table"):

@@ -86,11 +86,10 @@ class NetworkModel(GradientModel):
             else:
                 raise KeyError(f"{name} is {theirs} there, and {ours} here")
 
-    def forget_graphs(self) -> None:
-        """For when the graph changes: a layer with cached=True would keep to its first."""
-        for layer in self.network.modules():
-            if getattr(layer, "cached", False) is True:
-                layer.cached = False  # type: ignore[assignment]
+    def expect_other_graphs(self) -> None:
+        """On a GPU, making each new graph's matrices would cost a wait, and more than it saves."""
+        if self.device.type != "cpu":
+            self.runner.accelerator = None
 
     def weights_and_activations(self, nodes: int) -> int:
         weights = [p for p in self.network.parameters() if not nn.parameter.is_lazy(p)]

@@ -83,7 +83,7 @@ class GraphsModel(NetworkModel):
 
     def __init__(self, split: NetworkSplit, recipe: Recipe, accelerate: bool) -> None:
         super().__init__(split, GraphsRunner.ready(recipe, split, accelerate))
-        self.forget_graphs()
+        self.runner.clear_caches(for_good=True)
         self.decays = decays(self.network, recipe.training, labels=len(split.train.rows))
         self.batch_size, self.store = _BATCH_SIZE, split.train.store
         self.footprint = self.weights_and_activations(
@@ -95,8 +95,7 @@ class GraphsModel(NetworkModel):
     def start(self, plan: Plan) -> None:
         super().start(plan)
         self.batch_size = plan.batch_size or _BATCH_SIZE
-        if self.device.type != "cpu":  # preparing each batch's matrices would make a GPU wait
-            self.runner.accelerator = None
+        self.expect_other_graphs()
 
     def load(self, rows: Tensor | None, target: Any) -> Batches:
         """Training batches are shuffled and equally large. The others are cut once, and kept."""

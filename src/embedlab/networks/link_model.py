@@ -8,7 +8,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from embedlab.contracts import logged
-from embedlab.contracts.model import Batches, Tensors
+from embedlab.contracts.model import Batches, Plan, Tensors
 from embedlab.contracts.task import PairSplit
 from embedlab.kernels.neighbourhoods import Neighbourhoods
 from embedlab.kernels.transfer import upload
@@ -24,11 +24,15 @@ class LinkModel(NodeModel):
 
     def __init__(self, split: PairSplit, recipe: Recipe, accelerate: bool) -> None:
         super().__init__(split, recipe, accelerate)
-        self.forget_graphs()
+        self.runner.clear_caches(for_good=True)
         self.link_decoder = LinkDecoder(self.runner.try_on_cpu().shape[-1])
         self.neighbourhoods = split.train.prepared(
             "neighbourhoods", lambda: Neighbourhoods.of(split.train.adjacency)
         )
+
+    def start(self, plan: Plan) -> None:
+        super().start(plan)
+        self.expect_other_graphs()
 
     def batches(self, epoch: int) -> Batches:
         pairs = self.split.pair_batches()

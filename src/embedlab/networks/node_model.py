@@ -47,9 +47,8 @@ class NodeModel(NetworkModel):
         super().start(plan)
         if plan.sampling:
             self.neighbours = NeighbourLoader(self.inputs, plan.sampling, self.device)
-            # Preparing each sample makes a GPU wait, but keeps an identity matrix sparse.
-            if self.device.type != "cpu" and self.split.train.features is not None:
-                self.runner.accelerator = None
+            if self.split.train.features is not None:  # an identity matrix must stay sparse
+                self.expect_other_graphs()
         else:
             assert self.footprint is not None
             require_memory(16 * self.footprint, "This network on the whole graph")
@@ -76,7 +75,7 @@ class NodeModel(NetworkModel):
     def showing(self, graph: TrainingGraph) -> Iterator[None]:
         if self.recipe.takes_num_nodes:
             raise UserError(f"{self.recipe.name} takes num_nodes, so it cannot meet new nodes.")
-        self.forget_graphs()
+        self.runner.clear_caches(for_good=True)
         self.inputs = self.runner.inputs_of(graph, self.runner.inputs.scaler)
         try:
             yield

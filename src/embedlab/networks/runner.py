@@ -121,11 +121,16 @@ class Runner(nn.Module, ABC):
         with torch.no_grad():
             output, _ = self.eval()(self.example())
         self.train()
-        # A layer with cached=True would go on using this graph, which is on the CPU.
+        self.clear_caches()  # which hold this graph, on the CPU
+        return output
+
+    def clear_caches(self, for_good: bool = False) -> None:
+        """A layer with cached=True keeps to the first graph that it is given."""
         for layer in self.network.modules():
             for name in vars(layer).keys() & {"_cached_edge_index", "_cached_adj_t", "_cached_x"}:
                 setattr(layer, name, None)
-        return output
+            if for_good and getattr(layer, "cached", False) is True:
+                layer.cached = False  # type: ignore[assignment]
 
 
 class NodeRunner(Runner):
