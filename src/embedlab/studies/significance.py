@@ -10,9 +10,9 @@ Scores = dict[int, list[float]]
 
 LEVEL = 0.05
 CAPTION = (
-    "Bold: the best measured score of each column, and any that a two-sided paired t-test cannot "
-    f"tell from it (p > {LEVEL} after Holm's correction within the column). Pairs are splits, or "
-    "seeds where there is one split."
+    "Bold: the best of a column's measured scores on one metric, and any that a two-sided paired "
+    f"t-test cannot tell from it (p > {LEVEL} after Holm's correction within the column). Pairs "
+    "are splits, or seeds where there is one split."
 )
 
 
