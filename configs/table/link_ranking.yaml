@@ -28,7 +28,7 @@ rows:
     cells:
       HeaRT's Citeseer, MRR:
         [runs=2, model.alpha=0.7, model.input_dropout=0.3, scheduler=constant, trainer.epochs=100]
-    cause: We tuned less than its authors did. On Pubmed, it is still improving at its last epoch.
+    cause: We tuned less than its authors did. On Pubmed, its best epochs lie near the end, so it may need more.
     published: [0.2865, 0.8905, 0.9156, 0.7905]
 notes:
   - Hits@100 is on random 70/10/20 splits, among as many random non-edges. Models see the training edges alone, in testing too.
