@@ -67,11 +67,7 @@ def _split_of(folder: Path) -> str | None:
 
 
 def _edges_in(folder: Path, their_names: list[str], ends: np.ndarray, names: list[str]) -> int:
-    from scipy.sparse import csr_array
-
-    stored, size = files.read_arrays(folder / files.DATA), len(their_names)
-    graph = csr_array((stored["weights"], stored["neighbours"], stored["offsets"]), (size, size))
-    graph.check_format(full_check=True)
+    graph = files.adjacency_in(files.read_arrays(folder / files.DATA), len(their_names))
     rows = {name: row for row, name in enumerate(their_names)}
     theirs = np.array([rows.get(name, -1) for name in names])[ends]
     first, second = theirs[(theirs >= 0).all(1)].T

@@ -35,7 +35,8 @@ def with_names_as_text(data: Any, encoder: str | None) -> Graph | Ratings:
 def with_names(graph: Graph, column: Column) -> Graph:
     assert column.text is not None
     own = [] if graph.features is None else [graph.features]
-    columns = graph.columns.get("x") or msgspec.to_builtins(numbered_columns(own))
+    width = own[0].shape[1] if own else 0
+    columns = graph.columns.get("x") or msgspec.to_builtins(numbered_columns(width))
     return replace(
         graph,
         features=side_by_side([*own, column.text(graph.names)]),
@@ -43,9 +44,9 @@ def with_names(graph: Graph, column: Column) -> Graph:
     )
 
 
-def numbered_columns(features: list[Any]) -> list[Column]:
+def numbered_columns(width: int) -> list[Column]:
     """For features that came as a matrix."""
-    return [Column(str(n), "number") for matrix in features for n in range(matrix.shape[1])]
+    return [Column(str(place), "number") for place in range(width)]
 
 
 def with_vectors(data: Any, names: list[str], vectors: np.ndarray, origin: str) -> Graph:

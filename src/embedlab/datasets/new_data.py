@@ -11,7 +11,7 @@ import msgspec
 from embedlab.console import log
 from embedlab.contracts.graph import Graph
 from embedlab.contracts.graphs import Graphs
-from embedlab.datasets.further_features import with_names
+from embedlab.datasets.further_features import numbered_columns, with_names
 from embedlab.datasets.tables.features import Column
 from embedlab.errors import UserError
 
@@ -22,8 +22,7 @@ def columns_of(stored: Mapping[str, Any], name: str) -> list[Column]:
         columns = msgspec.convert(stored.get("columns", {}).get(name, []), list[Column])
     except msgspec.ValidationError as error:
         raise UserError(f"The run's names.json is damaged: {error}") from None
-    width = stored.get("widths", {}).get(name, 0)
-    return columns or [Column(str(place), "number") for place in range(width)]
+    return columns or numbered_columns(stored.get("widths", {}).get(name, 0))
 
 
 def read_graph(given: Any, tables: Any, stored: Mapping[str, Any]) -> Graph:

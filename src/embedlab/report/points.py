@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from embedlab.runs import files
 from embedlab.runs.run import Run
 
 MOST_POINTS = 10_000
@@ -31,10 +32,7 @@ class Points:
 
 
 def adjacency_of(run: Run) -> csr_array:
-    data, size = run.data, len(run.names)
-    matrix = csr_array((data["weights"], data["neighbours"], data["offsets"]), shape=(size, size))
-    matrix.check_format(full_check=True)
-    return matrix
+    return files.adjacency_in(run.data, len(run.names))
 
 
 def pagerank(adjacency: csr_array, damping: float = 0.85) -> np.ndarray:

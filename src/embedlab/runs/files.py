@@ -112,6 +112,15 @@ def read_arrays(path: Path, *names: str, without: str = "") -> Arrays:
         return {name: file.get_tensor(name) for name in stored if name in names or not names}
 
 
+def adjacency_in(data: Arrays, size: int) -> Any:
+    """From the arrays of DATA. scipy trusts a matrix's indices, and a file's may point anywhere."""
+    from scipy.sparse import csr_array
+
+    matrix = csr_array((data["weights"], data["neighbours"], data["offsets"]), (size, size))
+    matrix.check_format(full_check=True)
+    return matrix
+
+
 def write_arrays(path: Path, arrays: Arrays) -> None:
     # safetensors copies an array's memory as it lies, whatever its strides.
     contiguous = {k: a if a.flags.c_contiguous else a.copy() for k, a in arrays.items()}

@@ -111,15 +111,9 @@ class Run:
 
     def training_data(self) -> Any:
         """What a self-fitting model is built from, before it gets its weights back."""
-        from scipy.sparse import csr_array
-
         from embedlab.contracts.graph import TrainingGraph
 
-        edges, size = self.data, len(self.names)
-        adjacency = csr_array(
-            (edges["weights"], edges["neighbours"], edges["offsets"]), (size, size)
-        )
-        adjacency.check_format(full_check=True)
+        adjacency = files.adjacency_in(self.data, len(self.names))
         is_directed, labels = bool((adjacency != adjacency.T).nnz), self.data.get("labels")
         return TrainingGraph(adjacency, is_directed, None, labels=labels, classes=len(self.classes))
 
