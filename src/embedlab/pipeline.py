@@ -41,7 +41,7 @@ def train(overrides: Sequence[str], data: Any = None, trust: bool = False) -> Ru
     writer.require_unused(folder)
     with recording() as notes:
         experiment = _experiment(config, trust, DataCache(), data)
-        with writer.claim(folder) as run:
+        with writer.claim(folder, choices=configs.hydra_settings(overrides).choices) as run:
             writer.require_unused(folder)
             experiment.write_to(run, notes)
     return open_run(folder, trust, str(experiment.trainer.torch_device))
@@ -98,7 +98,8 @@ def complete(
     If another process is at work on it, this waits, or raises `writer.Busy`.
     """
     trust, config = is_trusted(overrides, trust), configs.compose(overrides, folder)
-    with writer.claim(folder, -1 if wait else 0) as run, recording() as notes:
+    choices = configs.hydra_settings(overrides).choices
+    with writer.claim(folder, -1 if wait else 0, choices) as run, recording() as notes:
         is_begun = (folder / files.RECORD).exists()
         is_changed = is_begun and bool(changes.changes_since(folder, config, trust))
         if is_changed and on_change == "stop":

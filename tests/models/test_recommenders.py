@@ -164,5 +164,4 @@ def test_beats_ease_on_movielens(real_data, train):
         answer["name"] for answer in run.similar("Toy Story (1995)", 30)
     ]
     assert train("model=hetero_link", "task=rating").metrics["test"]["rmse"]["mean"] < 0.85
-    with pytest.raises(UserError, match=r"Did you mean 'Toy Story \(1995\)'"):
-        embedlab.load(run.folder).similar("toy story")
+    assert embedlab.load(run.folder).similar("toy story")[0]["input"] == "Toy Story (1995)"

@@ -27,7 +27,7 @@ def test_similar_ranks_by_cosine(run, capsys):
     assert [answer["name"] for answer in answers] == [NAMES[row] for row in order]
     assert [answer["score"] for answer in answers] == pytest.approx(unit[order] @ unit[4], abs=1e-6)
     with pytest.raises(UserError, match='Did you mean \'say "hi"'):
-        run.similar("Say hi ok")
+        run.similar("Say hi okk")
 
 
 def test_word2vec_loads_in_gensim_with_distinct_names(run):

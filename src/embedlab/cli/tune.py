@@ -22,8 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     result = embedlab.tune(*options.overrides, *flags.as_overrides(options), trust=options.trust)
-    from embedlab.studies.render import plain
+    from embedlab.studies.render import plain, train_command
 
     print(plain(result.table(top=10)), "\n\nThe winner, on fresh seeds:", sep="")
     print(*map(printable, result.winner.summary), sep="\n")
-    print(f"Train it with: embedlab train config={result.folder / 'best.yaml'}")
+    print(f"Train it again with: {printable(train_command(result.winning_overrides))}")
+    print(f"Saved in {result.folder}, with the winner's config as best.yaml")

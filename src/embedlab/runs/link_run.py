@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from embedlab.errors import UserError
-from embedlab.runs.run import Answer, Inputs, Run, as_texts, highest
+from embedlab.runs.answers import Answer, highest
+from embedlab.runs.run import Inputs, Run, as_texts
 
 PairScorer = Callable[[np.ndarray], np.ndarray]
 _CHUNK = 2**14

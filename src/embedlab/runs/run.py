@@ -9,22 +9,22 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from embedlab.console import log
 from embedlab.errors import UserError, suggest
 from embedlab.runs import files, summary
+from embedlab.runs.answers import (
+    Answer,
+    explained,
+    highest,
+    label_answers,
+    target_answers,
+    value_answers,
+)
 from embedlab.runs.export import FORMATS
+from embedlab.runs.names import loose_matches
 from embedlab.runs.results import SeedResult
 
-Answer = dict[str, Any]
 Inputs = str | int | Iterable[str | int] | None
-
-
-def highest(scores: np.ndarray, top: int) -> np.ndarray:
-    """The positions of the `top` highest scores, best first, and earliest first among equals."""
-    if top < 1:
-        raise UserError("top must be at least 1.")
-    least = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
-    candidates = np.flatnonzero(scores >= least)
-    return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
 def as_texts(inputs: Inputs) -> Iterator[str]:
@@ -206,36 +206,21 @@ class Run:
             raise UserError("Name the nodes whose answers are to be explained.")
         rows = range(len(self.names)) if inputs is None else list(map(self.row, as_texts(inputs)))
         names = [self.names[row] for row in rows]
-        answers: Iterable[Answer]
         if (values := self.output("values")) is None:
-            answers = self._labels(names, self._probabilities[rows], top)
+            answers, columns = self._labels(names, self._probabilities[rows], top), self.classes
         elif explain and values.shape[1] > 1:  # each target has its own reasons
-            targets = self.targets or list(map(str, range(values.shape[1])))
-            answers = (
-                {"input": name, "target": target, "value": value}
-                for name, row in zip(names, values[rows].tolist(), strict=True)
-                for target, value in zip(targets, row, strict=True)
-            )
+            answers, columns = target_answers(names, values[rows], self.targets), self.targets
         else:
-            numbers = (row.squeeze().tolist() for row in values[rows])
-            answers = ({"input": n, "value": v} for n, v in zip(names, numbers, strict=True))
-        yield from self._explained(list(answers)) if explain else answers
-
-    def _explained(self, answers: list[Answer]) -> Iterator[Answer]:
-        def column(answer: Answer) -> int:
-            if "label" in answer:
-                return self.classes.index(answer["label"])
-            target = answer.get("target", "0")
-            return self.targets.index(target) if target in self.targets else int(target)
-
-        assert self.inference is not None
-        asked = [(self.row(answer["input"]), column(answer)) for answer in answers]
-        reasons = self.inference.explain(self, self._new and self._new.data, asked)
-        return (answer | why for answer, why in zip(answers, reasons, strict=True))
+            answers, columns = value_answers(names, values[rows]), []
+        if explain:
+            assert self.inference is not None
+            reasons = partial(self.inference.explain, self, self._new and self._new.data)
+            answers = explained(answers, self.row, columns, reasons)
+        yield from answers
 
     def similar(self, name: str | int, top: int = 10, as_frame: bool = False) -> Any:
         """`input`, `name` and `score` for the nearest neighbours, by cosine."""
-        vectors, lengths, row = self._vectors, self._lengths, self.row(str(name))
+        vectors, lengths, row = self._vectors, self._lengths, self.find(str(name))
         if not lengths[row]:
             raise UserError(f"{self.names[row]!r} is untrained: its vector is zero.")
         others = np.flatnonzero(lengths)
@@ -271,6 +256,19 @@ class Run:
         write(self.names, vectors, path)
         return path
 
+    def find(self, name: str) -> int:
+        """As `row`, but a name that a person typed may be loose, if it fits only one."""
+        try:
+            return self.row(name)
+        except UserError:
+            if not (rows := loose_matches(name, self.names)):
+                raise
+        if len(rows) > 1:
+            some = " or ".join(repr(self.names[row]) for row in rows[:6])
+            raise UserError(f"{name!r} fits {len(rows):,} names. Did you mean {some}?")
+        log.info(f"Taking {name!r} to mean {self.names[rows[0]]!r}")
+        return rows[0]
+
     def row(self, name: str) -> int:
         name = name.strip()
         if name not in self._rows:
@@ -281,16 +279,8 @@ class Run:
     def _labels(
         self, names: list[str], probabilities: np.ndarray, top: int | None
     ) -> Iterator[Answer]:
-        """`probabilities` has a row for each name."""
-        tops = np.full(len(names), 1 if top is None else top)
-        if top is None and self.stored_names["multilabel"]:
-            tops = (probabilities >= 0.5).sum(1).clip(1)
-        classes, likeliest = self.classes, probabilities.argmax(1).tolist()
-        for name, row, count, best in zip(
-            names, probabilities, tops.tolist(), likeliest, strict=True
-        ):
-            for label in [best] if count == 1 else highest(row, count):
-                yield {"input": name, "label": classes[label], "probability": row.item(label)}
+        multilabel = self.stored_names["multilabel"]
+        return label_answers(names, probabilities, self.classes, top, multilabel)
 
     @property
     def _vectors(self) -> np.ndarray:

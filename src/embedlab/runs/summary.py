@@ -7,6 +7,14 @@ from embedlab.console import count
 from embedlab.contracts.metric import MetricStyle
 from embedlab.runs.results import SeedResult, distinct, spelled, style_of
 
+# These keys are released, so they stay. Alone, auc_average would read as a mean of AUCs.
+_EDGE_FEATURES = {"auc_average": "(u + v) / 2", "auc_l1": "|u - v|", "auc_l2": "(u - v)^2"}
+
+
+def metric_title(metric: str) -> str:
+    feature = _EDGE_FEATURES.get(metric)
+    return f"auc with {feature} as the edge feature [{metric}]" if feature else metric
+
 
 def epoch_lines(results: Sequence[SeedResult], most_epochs: int) -> list[str]:
     def span(epochs: list[int]) -> str:
@@ -16,9 +24,12 @@ def epoch_lines(results: Sequence[SeedResult], most_epochs: int) -> list[str]:
     stopped = span([len(result.history["loss"]) for result in results])
     kept = span([result.kept_epoch for result in results])
     lines = [f"Stopped at {stopped} of {most_epochs:,}, and kept the weights of {kept}."]
+    if most_epochs == 1:
+        lines = ["Training took one epoch."]
     if repeats := len(results) - len(distinct(results)):
         lines.append(
-            f"{repeats:,} of {len(results):,} runs repeat another exactly, so do not count."
+            f"{repeats:,} of {len(results):,} runs repeat another exactly, "
+            "so they are left out of the means."
         )
     return lines
 
@@ -27,7 +38,10 @@ def score_lines(metrics: dict[str, Any]) -> list[str]:
     lines, baseline = [], metrics["baseline"]
     for part, title in (("val", "Validation"), ("test", "Test")):
         for metric, summary in metrics[part].items():
-            line, runs = f"{title} {metric}: {spelled(summary)}", len(summary["values"])
+            line, runs = (
+                f"{title} {metric_title(metric)}: {spelled(summary)}",
+                len(summary["values"]),
+            )
             line += f" over {runs} runs" * (runs > 1)
             if part == "test" and baseline and metric in baseline["test"]:
                 line += f" (baseline, {baseline['name']}: {baseline['test'][metric]['mean']:.4f})"

@@ -6,7 +6,7 @@ import logging
 import shutil
 import statistics
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _PROGRESS = "progress"  # all that only an unfinished run needs
 _OF_THE_BEST = files.WEIGHTS, files.OUTPUTS, files.DETAILS
 _OF_LOGGERS = "tensorboard", "wandb"
+_NAMING_GROUPS = "model", "dataset", "experiment"
 
 
 class Busy(UserError):
@@ -54,10 +55,11 @@ def require_unused(folder: Path) -> None:
 
 
 @contextmanager
-def claim(folder: Path, timeout: float = 2) -> Iterator[RunWriter]:
+def claim(folder: Path, timeout: float = 2, choices: Mapping[str, str] = {}) -> Iterator[RunWriter]:
     """Hold the folder against other processes. The system lets go if this one dies.
 
-    A negative `timeout` waits for as long as it takes.
+    A negative `timeout` waits for as long as it takes. `choices` are the options that the
+    config groups have, such as {"model": "gcn"}, by which a report names a new run.
     """
     lock = FileLock(folder / _PROGRESS / "lock", timeout=timeout)
     while not lock.is_locked:
@@ -68,7 +70,7 @@ def claim(folder: Path, timeout: float = 2) -> Iterator[RunWriter]:
             raise Busy(f"Another process is training in {folder}.") from None
         except FileNotFoundError:  # its last holder has just tidied up
             continue
-    writer = RunWriter(folder)
+    writer = RunWriter(folder, choices)
     try:
         yield writer
     finally:
@@ -86,8 +88,8 @@ def claim(folder: Path, timeout: float = 2) -> Iterator[RunWriter]:
 
 
 class RunWriter:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, choices: Mapping[str, str]) -> None:
+        self.folder, self.choices = folder, choices
         self.progress = folder / _PROGRESS
         self.begun = False
         self.styles: dict[str, MetricStyle] = {}
@@ -120,6 +122,7 @@ class RunWriter:
             "format": migrations.FORMAT,
             "kind": data.kind,
             "data": data.describe(),
+            "choices": {group: self.choices.get(group) for group in _NAMING_GROUPS},
             "created": datetime.now().astimezone().isoformat(timespec="seconds"),
             "versions": provenance.versions(),
             "git_commit": provenance.git_commit(),

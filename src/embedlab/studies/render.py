@@ -1,6 +1,7 @@
 """Rows of text as a terminal table, Markdown or LaTeX. What the cells hold stays text."""
 
 import re
+import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -73,6 +74,12 @@ def race_table(rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
         [r["name"], "failed" if "error" in r else f"{r['score']:.4f}", " ".join(r["overrides"])]
         for r in rows
     ]
+
+
+def train_command(overrides: Sequence[str]) -> str:
+    """For a POSIX shell. Of a key that is given twice, the last value counts."""
+    last = {override.partition("=")[0].lstrip("+"): override for override in overrides}
+    return shlex.join(["embedlab", "train", *last.values()])
 
 
 def frame(rows: Sequence[Sequence[object]]) -> Any:

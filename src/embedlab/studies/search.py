@@ -33,6 +33,7 @@ class Search:
     folder: Path
     rows: list[dict[str, Any]]
     winner: Run
+    winning_overrides: list[str]
 
     def table(self, top: int | None = None) -> list[list[str]]:
         return trial_table(self.rows[:top])
@@ -76,11 +77,11 @@ def tune(given: Sequence[str], trust: bool) -> Search:
     if not rows or rows[0]["state"] != "complete":
         reason = rows[-1]["error"] if rows else ""
         raise UserError(f"No trial succeeded. The last said: {reason}")
-    winner = _train_winner(
-        study, [*overrides, *as_overrides(rows[0]["setting"])], final_runs, trust
-    )
-    result = Search(study.folder, rows, winner)
-    study.save(rows=rows, winner=winner.folder.relative_to(study.folder).as_posix())
+    best = [*overrides, *as_overrides(rows[0]["setting"])]
+    winner, final = _train_winner(study, best, final_runs, trust)
+    result = Search(study.folder, rows, winner, final)
+    place = winner.folder.relative_to(study.folder).as_posix()
+    study.save(rows=rows, winner=place, winning_overrides=final)
     files.write_csv(study.folder / "results.csv", result.table())
     atomic.write(study.folder / "results.md", render.markdown(result.table()).encode())
     return result
@@ -101,8 +102,11 @@ def _run_trials(study: Study, trials: Trials) -> None:
         raise
 
 
-def _train_winner(study: Study, best: list[str], runs: int, trust: bool) -> Run:
-    """On fresh seeds, so that its luck with its own does not count. Writes best.yaml."""
+def _train_winner(study: Study, best: list[str], runs: int, trust: bool) -> tuple[Run, list[str]]:
+    """On fresh seeds, so that its luck with its own does not count. Writes best.yaml.
+
+    Returns the run, and the overrides that train it.
+    """
     config = configs.compose(best)
     final = [*best, f"seed={config['seed'] + config['runs']}", f"runs={runs}"]
     if error := study.run([final])[0]:
@@ -112,7 +116,7 @@ def _train_winner(study: Study, best: list[str], runs: int, trust: bool) -> Run:
     saved = winner.config | {key: config[key] for key in ("seed", "runs", "dataset")}
     saved["trainer"] = saved["trainer"] | {"workers": config["trainer"]["workers"]}
     files.write_config(study.folder / "best.yaml", saved)
-    return winner
+    return winner, final
 
 
 def _with_validation(overrides: list[str], trust: bool) -> list[str]:
@@ -126,7 +130,7 @@ def _with_validation(overrides: list[str], trust: bool) -> list[str]:
     elif data.kind == "graph" and data.multilabel and config["task"]["val"] is None:
         added = ["task.val=0.1", f"task.train={config['task']['train'] or 0.4}"]
     if added:
-        log.info(f"To have something to validate on: {' '.join(added)}")
+        log.info(f"A search needs a validation part, so this was added: {' '.join(added)}")
     return [*overrides, *added]
 
 

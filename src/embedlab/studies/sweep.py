@@ -94,7 +94,7 @@ def sweep(overrides: Sequence[str], trust: bool) -> Ranking:
     errors = study.run(jobs)
 
     swept = [place for place, axis in enumerate(axes) if len(axis) > 1]
-    groups: dict[tuple[tuple[str, str], ...], list[Path]] = {}
+    groups: dict[tuple[tuple[str, str], ...], list[Sequence[str]]] = {}
     failures = []
     for job, error in zip(jobs, errors, strict=True):
         if error:
@@ -102,11 +102,12 @@ def sweep(overrides: Sequence[str], trust: bool) -> Ranking:
             continue
         varied = (split_override(job[place]) for place in swept)
         setting = tuple((key.lstrip("+"), value) for key, value in varied if key not in _REPEATS)
-        groups.setdefault(setting, []).append(study.folder_of(job))
+        groups.setdefault(setting, []).append(job)
 
     rows = [
-        {"number": number} | _pool(dict(setting), folders, study.folder)
-        for number, (setting, folders) in enumerate(groups.items(), 1)
+        {"number": number, "overrides": list(repeats[0])}
+        | _pool(dict(setting), list(map(study.folder_of, repeats)), study.folder)
+        for number, (setting, repeats) in enumerate(groups.items(), 1)
     ]
     ranking = Ranking(study.folder, sorted(rows, key=rank_key), failures)
     if rows or not (study.folder / "results.csv").exists():

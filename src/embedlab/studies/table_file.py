@@ -1,7 +1,7 @@
 """A table's YAML file, and the cells that a command asks of it."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -72,6 +72,7 @@ class Cell:
     percent: bool = True
     bold: bool = False
     rank: float | None = None
+    winners: list[list[str]] = field(default_factory=list)  # the overrides that each search chose
 
     def spell(self, value: float | None, sign: str = "") -> str:
         if value is None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from msgspec import structs
@@ -24,6 +24,9 @@ from embedlab.studies.reproduction import Reproduction
 from embedlab.studies.significance import Scores, tied_with_best
 from embedlab.studies.study import LOADED, Study, job_overrides, sweeper_params
 from embedlab.studies.table_file import STATISTICS, Cell, TableFile
+
+if TYPE_CHECKING:
+    from embedlab.studies.search import Search
 
 Folders = dict[tuple[str, str], list[Path]]  # of each cell's runs, by its row and column
 _OF_THE_SPLIT = "split", "split_seed", "train", "val", "keep_connected", "min_rating"
@@ -97,7 +100,9 @@ def _train(cells: list[Cell], table: TableFile, study: Study) -> Folders:
         if space := table.rows[cell.row].search:
             try:
                 log.info(f"Tuning {cell.row} on {cell.column}")
-                folders[cell.row, cell.column].append(_tune(job, space, table.trials, study))
+                search = _tune(job, space, table.trials, study)
+                folders[cell.row, cell.column].append(search.winner.folder)
+                cell.winners.append(search.winning_overrides)
             except UserError as error:
                 cell.error = str(error)
     return folders
@@ -111,7 +116,7 @@ def _jobs_of(cell: Cell, table: TableFile) -> list[list[str]]:
     return [[*overrides, f"task.only_split={number}"] for number in range(int(splits))]
 
 
-def _tune(job: list[str], space: str, trials: int, study: Study) -> Path:
+def _tune(job: list[str], space: str, trials: int, study: Study) -> "Search":
     """Each trial has one seed, and the winner has the cell's runs."""
     from embedlab.studies.search import tune
 
@@ -121,7 +126,7 @@ def _tune(job: list[str], space: str, trials: int, study: Study) -> Path:
     folder = study.folder / "searches" / study.folder_of([*fixed, f"trials={trials}"]).name
     budget = [f"trials={trials}", f"final_runs={repeats.get('runs', 1)}"]
     placement = [f"output_dir={folder}", f"on_change={study.on_change}", *study.launcher.overrides]
-    return tune([*fixed, *budget, *placement], study.trust).winner.folder
+    return tune([*fixed, *budget, *placement], study.trust)
 
 
 def _measure(cell: Cell, folders: list[Path], tolerance: float) -> None:

@@ -1,7 +1,9 @@
 """`task=classify` on several yes-or-no targets a row, any of which may be blank."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -10,6 +12,7 @@ from embedlab.contracts.data import LabelledData
 from embedlab.contracts.metric import Metric
 from embedlab.contracts.results import Arrays
 from embedlab.errors import UserError
+from embedlab.tasks.charts import describe_roc
 from embedlab.tasks.metrics import auc, fraction
 from embedlab.tasks.node_task import NodeTask
 
@@ -39,6 +42,9 @@ class BinaryTasks(NodeTask):
 
     def baseline(self, data: LabelledData, train_targets: Tensor) -> tuple[str, Tensor]:
         return "each target's share", train_targets.nanmean(0).nan_to_num(0.5).logit(1e-6)
+
+    def describe(self, data: LabelledData, answers: Arrays, rows: np.ndarray) -> dict[str, Any]:
+        return describe_roc(answers["probabilities"], data.numbers()[rows])
 
 
 def mean_auc(logits: Tensor, targets: Tensor) -> Tensor:

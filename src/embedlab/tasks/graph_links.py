@@ -14,6 +14,7 @@ from embedlab.contracts.model import Batches, Model, Tensors
 from embedlab.contracts.results import Baseline, Evaluation
 from embedlab.contracts.task import Loader, PairSplit
 from embedlab.kernels.neighbourhoods import Neighbourhoods
+from embedlab.tasks.charts import describe_roc
 from embedlab.tasks.edge_splits import HeldOutEdges, Pairs
 from embedlab.tasks.link_metrics import RANKING, link_metrics
 from embedlab.tasks.metrics import append, auc, compute
@@ -107,7 +108,8 @@ class EdgeSplit(PairSplit):
         if model.scores_pairs:
             evaluation.details["scores_pairs"] = True
             for series, pairs in held:
-                append(series, self._measure(model.pair_scores(pairs.ends).cpu(), pairs))
+                scores = model.pair_scores(pairs.ends).cpu()
+                append(series, self._measure(scores, pairs))
         elif held:
             vectors = embeddings_of(model).cpu()
             classifiers = {name: PairClassifier(vectors, self.fit, name) for name in OPERATORS}
@@ -115,9 +117,14 @@ class EdgeSplit(PairSplit):
             evaluation.outputs["pair_weights"] = hadamard.weights.float().numpy()
             for series, pairs in held:
                 metrics, (ends, is_edge, _) = link_metrics(pairs, self.leading), pairs
-                append(series, compute(metrics, hadamard(ends), is_edge))
+                scores = hadamard(ends)
+                append(series, compute(metrics, scores, is_edge))
                 append(series, {name: auc(c(ends), is_edge) for name, c in classifiers.items()})
                 append(series, compute(self.own_metrics, in_chunks(dot, vectors, ends), is_edge))
+        if len(self.test.ends):  # the part that was scored last
+            is_edge = self.test.is_edge.cpu()
+            roc = describe_roc(scores.double().numpy()[:, None], is_edge.numpy()[:, None])
+            evaluation.details.update(roc)
         return evaluation
 
     def baseline(self) -> Baseline | None:

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from embedlab.console import log
 from embedlab.contracts.data import LabelledData
 from embedlab.contracts.metric import Metric
+from embedlab.contracts.results import Arrays
 from embedlab.contracts.task import Split
 from embedlab.contracts.values import Function
 from embedlab.errors import UserError
+from embedlab.tasks.charts import describe_values
 from embedlab.tasks.metrics import error
 from embedlab.tasks.node_task import NodeTask
 
@@ -50,6 +53,9 @@ class Regress(NodeTask):
 
     def baseline(self, data: LabelledData, train_targets: Tensor) -> tuple[str, Tensor]:
         return "the mean", train_targets.nanmean(0)
+
+    def describe(self, data: LabelledData, answers: Arrays, rows: np.ndarray) -> dict[str, Any]:
+        return describe_values(answers["values"], data.numbers()[rows])
 
 
 # Each is the mean over the targets, as in OGB.
