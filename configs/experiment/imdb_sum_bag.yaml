@@ -22,3 +22,5 @@ model:
   table_lr: ${.lr}
 trainer:
   epochs: 2
+  early_stopping: null
+  keep: last

@@ -12,15 +12,22 @@ model:
   hidden_share: ${by_task:0.5,rating:0.4} # of a user's edges, in each step
   batch_size: 128 # users
   steps: 100 # the fewest in an epoch
-  temperature: 0.22 # this and the next five are for task=link
+  temperature: 0.22 # this and the next three are for task=link
   negatives: 1500 # items in the sampled softmax
   session_window: 3 # with times: ratings this many apart count as related
   session_weight: 1.5
-  path_rank: 640 # of the closed-form path from a user through items and other users
-  path_weight: 0.75 # its share in the scores; 0 leaves it out
+  # With task=link, the scores of model=graph_filter are added. Its file explains these four.
+  path_rank: auto
+  path_neighbours: 200
+  path_ridge: auto
+  path_powers: auto
+  path_weight: auto # how much they count; auto: chosen on validation; 0: left out
+  # With task=rating, the prediction is averaged with that of Bayesian alternating least squares.
+  als_rank: 20 # the most factors; it drops those that the data cannot support
+  als_share: auto # from 0 to 1; auto: chosen on validation
   lr: ${by_task:0.015,rating:0.003}
   weight_decay: ${by_task:1.0e-5,rating:2.0e-3}
 
 trainer:
-  epochs: ${by_task:4,rating:3}
-  early_stopping: null
+  epochs: ${by_task:4,rating:100}
+  early_stopping: { patience: 4 } # so task=rating trains until validation stops improving

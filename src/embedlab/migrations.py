@@ -25,7 +25,21 @@ _NETWORKS = {"APPNP", "GAT", "GCN", "GCNII", "GRAND", "PygModel", "SGC"}
 _RECOMMENDERS = {"EASE", "HeteroLink", "LightGCN", "Popularity", "SageLink"}
 # By group and class. One that is null by default needs no entry.
 _LATER_KEYS: dict[str, dict[str, Config]] = {
-    "task": {"embedlab.tasks.Classify": {"inductive": False}}
+    "task": {"embedlab.tasks.Classify": {"inductive": False}},
+    "model": {
+        "embedlab.models.BagClassifier": {
+            "characters": False,
+            "ratio_power": 1.0,
+            "idf_power": 0.0,
+        },
+        "embedlab.models.HeteroLink": {
+            "path_neighbours": 0,
+            "path_ridge": 20.0,
+            "path_powers": {"users": 0.25, "items": 0.0, "history": 0.0},
+            "als_rank": 20,
+            "als_share": 0.0,
+        },
+    },
 }
 
 
@@ -121,6 +135,7 @@ def _fill(node: Config, values: Config) -> None:
 
 
 def _model(name: str, node: Config) -> None:
+    _fill(node, _LATER_KEYS["model"].get(node["_target_"], {}))
     if name not in _NETWORKS:
         return
     _fill(node, {"conv_decay": None, "decay_first_layer_only": name == "GCN"})

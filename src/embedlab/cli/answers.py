@@ -8,7 +8,7 @@ from typing import Any
 
 from embedlab.console import printable
 
-_REASONS = ("ngrams", ""), ("neighbours", "neighbour"), ("features", "feature")
+_REASONS = ("ngrams", ""), ("because", ""), ("neighbours", "neighbour"), ("features", "feature")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 

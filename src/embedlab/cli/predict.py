@@ -5,6 +5,7 @@ embedlab predict RUN 42 --top 10               a user's best unseen items, or a 
 embedlab predict RUN --pairs pairs.csv         the scores of given pairs
 embedlab predict RUN 42 --items "Heat (1995)"  the scores of given items
 embedlab predict RUN --liked "Heat (1995)"     items for a new user
+embedlab predict RUN 42 --explain              with the user's items that counted most for each
 embedlab predict RUN "a fine film" --explain   a text's class
 embedlab predict RUN 1358 --explain            a node's class, and what it rests on
 embedlab predict RUN --edges new.csv --features new_nodes.csv    the nodes of another graph

@@ -52,10 +52,23 @@ class Batches(NamedTuple):
     total: int
 
 
+class ItemWeights(NamedTuple):
+    """A user's item i adds `weights[i, k]` to their score for the item `neighbours[i, k]`."""
+
+    name: str
+    """That of the submodule which saves the two as buffers."""
+
+    neighbours: Tensor
+    weights: Tensor
+    history: csr_array
+    column: int
+    """The place, in a user's vector, of the number by which their weights are multiplied."""
+
+
 class Factors(NamedTuple):
     """The scores of some users for all items are `users(their_numbers) @ items.T`.
 
-    The other fields name columns of `items` that a run has elsewhere, and so stores only once.
+    The next two fields name columns of `items` that a run has elsewhere, and so stores only once.
     """
 
     users: Callable[[np.ndarray], Tensor]
@@ -65,6 +78,12 @@ class Factors(NamedTuple):
 
     ends_with_weight: str | None = None
     """The name of the saved buffer that is the last columns."""
+
+    item_weights: ItemWeights | None = None
+    """A sparse part of the scores, which is added to that product."""
+
+    users_are_independent: bool = False
+    """Whether a user's edges change no vector but that user's own."""
 
 
 class Step(NamedTuple):
@@ -118,6 +137,21 @@ class Model(nn.Module, ABC):
     def step(self, batch: Any, progress: float) -> Step:
         """Learn from one batch. `progress`, from 0 to 1, is the share of training before it."""
 
+    def tune(self, score: Callable[[], float]) -> None:
+        """After training, choose settings that cost nothing to change, for the highest `score()`.
+
+        That is the model's score, as it then stands, on validation.
+        """
+
+    def calibrate(self, fit: Callable[[], tuple[float, float]]) -> None:
+        """A text model may from now on scale and shift its `logits` as `fit()` says.
+
+        That gives the two numbers which suit the present logits best, on validation.
+        """
+
+    def refit(self, history: csr_array) -> None:
+        """Solve a recommender's closed-form parts again, for the training and validation edges."""
+
     def saved_weights(self) -> Tensors:
         """What a run keeps: the state dict, plus whatever else `restore` needs."""
         return self.state_dict()
@@ -145,6 +179,10 @@ class Model(nn.Module, ABC):
     def embeddings(self) -> Tensor | None:
         """Vectors of the nodes, items or words, if the model has any."""
         return None
+
+    def embed_texts(self, texts: list[str], /) -> Tensor:
+        """A vector for each text, for `task=probe`."""
+        raise NotImplementedError
 
     def showing(self, graph: Any) -> AbstractContextManager[None]:
         """Within it, `logits` and `embeddings` are of this other TrainingGraph."""

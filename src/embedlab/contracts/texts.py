@@ -1,5 +1,6 @@
-"""Labelled texts."""
+"""Texts, with a class or several labels each, or with none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,9 +19,21 @@ class Texts(LabelledData):
     labels: np.ndarray
     classes: list[str]
     partition: Partition | None = None
+    unlabelled: Sequence[
+        str
+    ] = ()  # further texts, which are in no part: only word vectors use them
 
     def describe(self) -> str:
-        return f"{count(len(self.texts), 'text')} in {count(len(self.classes), 'class')}"
+        texts = count(len(self.texts), "text")
+        if not self.classes:
+            return f"{texts} without labels"
+        more = f", and {len(self.unlabelled):,} without labels" * bool(self.unlabelled)
+        if self.multilabel:
+            return f"{texts} with {count(len(self.classes), 'label')} among them{more}"
+        return f"{texts} in {count(len(self.classes), 'class')}{more}"
+
+    def further_content(self) -> list[Any]:
+        return [list(self.unlabelled)] if self.unlabelled else []
 
     def content(self) -> list[Any]:
         return [self.texts, self.labels, self.classes]
@@ -31,7 +44,7 @@ class Texts(LabelledData):
         return np.fromiter(keys, np.int64, len(self.texts))
 
     def stored(self) -> tuple[dict[str, Any], Arrays]:
-        return {"classes": self.classes, "multilabel": False}, {"labels": self.labels}
+        return {"classes": self.classes, "multilabel": self.multilabel}, {"labels": self.labels}
 
 
 @dataclass(frozen=True)

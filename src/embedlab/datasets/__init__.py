@@ -5,6 +5,7 @@ from embedlab.lazy import exports
 __getattr__ = exports(
     __name__,
     {
+        "CheckIns": "checkins",
         "Edges": "edges",
         "Generated": "generated",
         "HeartCiteseer": "heart",

@@ -14,7 +14,7 @@ from embedlab.errors import UserError
 _URL = "https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz"
 _NAME = "imdb/aclImdb_v1.tar.gz"
 _SHA256 = "c40f74a18d3b61f90feba1e17730e0d38e8b97c05fde7008942e91923d1658fe"
-_REVIEW = re.compile(r"(?:.*/)?(train|test)/(neg|pos)/([^./][^/]*)")
+_REVIEW = re.compile(r"(?:.*/)?(train|test)/(neg|pos|unsup)/([^./][^/]*)")
 _REVIEWS = 50_000
 
 
@@ -56,7 +56,10 @@ def _read_archive(path: Path) -> Rows:
             content = tar[place + 512 : place + 512 + size]
             reviews.append((2 * (match[1] == "test"), match[2], match[3], content))
         place += 512 + -(-size // 512) * 512
+    unlabelled = [content for _, label, _, content in sorted(reviews) if label == "unsup"]
+    reviews = [review for review in reviews if review[1] != "unsup"]
     if not reviews:
         raise UserError(f"{path} has no train/pos or train/neg reviews.")
     parts, labels, _, contents = map(list, zip(*sorted(reviews), strict=True))
-    return Rows(decode_each(contents, path.name, "utf-8"), labels, parts)
+    texts, others = (decode_each(some, path.name, "utf-8") for some in (contents, unlabelled))
+    return Rows(texts, labels, parts, others)

@@ -10,6 +10,7 @@ from embedlab.console import count, log
 from embedlab.datasets import headings
 from embedlab.datasets.assemble import report
 from embedlab.datasets.headings import COUNT, ITEM, RATING, SPLIT, TIME, TITLE, USER, spellings
+from embedlab.datasets.node_tables import holds_a_split
 from embedlab.datasets.tables.names import text_column
 from embedlab.datasets.tables.table import ENOUGH_ROWS, Choice, Table
 from embedlab.datasets.tables.times import holds_times
@@ -42,6 +43,9 @@ def find_named(table: Table, role: str, chosen: Choice = None) -> int | None:
 def find_rating_columns(table: Table, chosen: Mapping[str, Choice]) -> RatingColumns:
     usual = {"rating": RATING, "time": TIME, "split": SPLIT}
     found = {role: table.find(role, names, chosen.get(role)) for role, names in usual.items()}
+    last = len(table.columns) - 1
+    if table.header is found["split"] is chosen.get("split") is None and last > 1:
+        found["split"] = last if holds_a_split(table, last) else None
     user, item = (find_named(table, role, chosen.get(role)) for role in ("user", "item"))
     if found["rating"] is chosen.get("rating") is None:
         counts = table.find("rating", COUNT)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +11,12 @@ from embedlab.console import log
 from embedlab.contracts.data import Partition
 from embedlab.contracts.ratings import ITEMS, Context, Ratings
 from embedlab.datasets.assemble import latest_of_each_pair
-from embedlab.datasets.headings import names_a_count
+from embedlab.datasets.headings import SPLIT, names_a_count
 from embedlab.datasets.item_tables import ItemTable
 from embedlab.datasets.node_tables import split_parts
 from embedlab.datasets.rating_columns import RatingColumns, find_rating_columns, unpivot
 from embedlab.datasets.tables.ids import KnownIds
-from embedlab.datasets.tables.names import number_names, report_lookalikes
+from embedlab.datasets.tables.names import number_names, report_lookalikes, text_column
 from embedlab.datasets.tables.table import Choice, Table
 from embedlab.datasets.tables.times import read_times
 from embedlab.errors import UserError
@@ -76,6 +77,38 @@ def ratings_from_table(
         partition,
         implicit=columns.rating is not None and names_a_count(table.title(columns.rating)),
     )
+
+
+def joined_parts(tables: dict[str, Table]) -> Table:
+    """One table with a split column, from those of "train", "val" and "test"."""
+    first, *others = tables.values()
+    for other in others:
+        if len(other.columns) != len(first.columns) or other.headings != first.headings:
+            raise UserError(
+                f"{other.name} must have the columns of {first.name}: {first.titles()}. "
+                f"It has: {other.titles()}."
+            )
+    if first.find("split", SPLIT) is not None:
+        raise UserError(f"{first.name} has a split column, so {others[0].name} would undo it.")
+    sizes, parts = [len(table) for table in tables.values()], list(tables.values())
+    columns = [
+        _joined([table.columns[column] for table in parts]) for column in range(len(first.columns))
+    ]
+    splits = text_column(list(tables)).take(np.repeat(np.arange(len(sizes)), sizes))
+
+    def locate(row: int) -> str:
+        part = int(np.searchsorted(np.cumsum(sizes), row, side="right"))
+        return f"{parts[part].locate(row - sum(sizes[:part]))} of {parts[part].name}"
+
+    name = " and ".join(table.name for table in parts)
+    header = first.header and [*first.header, "split"]
+    return replace(first, name=name, header=header, columns=[*columns, splits], locate=locate)
+
+
+def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    if len({column.type for column in columns}) > 1:
+        columns = [column.cast(pa.string()) for column in columns]
+    return pa.chunked_array([chunk for column in columns for chunk in column.chunks])
 
 
 def _order_matters(columns: RatingColumns, user: np.ndarray, item: np.ndarray) -> bool:

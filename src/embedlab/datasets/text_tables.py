@@ -1,7 +1,9 @@
 """Texts that come as tables, JSON included."""
 
+import ast
 import json
 import re
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -9,8 +11,10 @@ from embedlab.datasets.headings import CLASS, SPLIT, TEXT, heading
 from embedlab.datasets.node_tables import holds_a_split, split_parts
 from embedlab.datasets.tables.features import is_category
 from embedlab.datasets.tables.table import ENOUGH_ROWS, Choice, Reading, Table
-from embedlab.datasets.text_rows import Rows
+from embedlab.datasets.text_rows import SEVERAL, Rows
 from embedlab.errors import UserError
+
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def rows_of_table(table: Table, *chosen: Choice) -> Rows:
@@ -23,16 +27,28 @@ def rows_of_table(table: Table, *chosen: Choice) -> Rows:
         text = _longest(table, table.spare(label, split))
     spare = table.spare(text, split)
     # A lone other column may as well hold ids.
-    if label is None and len(spare) == 1 and not _is_unique(table, spare[0]):
+    if label is chosen[1] is None and len(spare) == 1 and not _is_unique(table, spare[0]):
         label = spare[0]
-    if text is None or label is None or text == label:
+    is_unlabelled = label is None and (chosen[1] == "none" or not spare)
+    if text is None or (label is None and not is_unlabelled) or text == label:
         raise UserError(
             f"{table.name} needs a text and a label column, and has: {table.titles()}. Choose them "
-            "with dataset.columns.text and dataset.columns.label, or give dataset.labels=FILE."
+            "with dataset.columns.text and dataset.columns.label, or give dataset.labels=FILE. "
+            "If there are no labels, give dataset.columns.label=none."
         )
     table.announce(text=text, label=label, split=split)
     parts = None if split is None else split_parts(table, split).tolist()
-    return Rows(table.text(text).to_pylist(), table.text(label).to_pylist(), parts)
+    labels = [""] * len(table) if label is None else table.text(label).to_pylist()
+    listed = {cell: _listed_labels(cell) for cell in set(labels)}
+    return Rows(table.text(text).to_pylist(), [listed[cell] for cell in labels], parts)
+
+
+def _listed_labels(cell: str) -> str:
+    """A list of several labels, as JSON or pandas writes one. Any other cell is one label."""
+    if cell.startswith("[") and cell.endswith("]"):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return SEVERAL.join(str(label).strip() for label in ast.literal_eval(cell))
+    return cell
 
 
 def _is_unique(table: Table, column: int) -> bool:
@@ -74,7 +90,7 @@ def table_from_json(text: str, name: str) -> Table:
             records.append((where, {heading(key): value for key, value in record.items()}))
 
     def cell(value: object) -> str:
-        spelt = "" if value is None else value if isinstance(value, str) else json.dumps(value)
+        spelt = "" if value is None else value if isinstance(value, str) else _to_json(value)
         return spelt.strip().encode(errors="replace").decode()
 
     keys = list({key: None for _, record in records for key in record})

@@ -13,6 +13,7 @@ __getattr__ = exports(
         "GCNII": "gnn.gcnii",
         "GNN": "gnn.gnn",
         "GRAND": "gnn.grand",
+        "GraphFilter": "recommend.graph_filter",
         "HeteroLink": "recommend.hetero_link",
         "LabelPropagation": "gnn.label_propagation",
         "LightGCN": "recommend.lightgcn",
@@ -23,5 +24,6 @@ __getattr__ = exports(
         "SGC": "gnn.sgc",
         "SageLink": "recommend.sage_link",
         "SkipGram": "walks.skipgram",
+        "Word2Vec": "text.word2vec",
     },
 )

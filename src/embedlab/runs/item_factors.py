@@ -1,8 +1,10 @@
 """A recommender's stored item factors, and their products with users' vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +31,34 @@ def one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+class ItemWeights(NamedTuple):
+    """The sparse part of the scores: `embedlab.contracts.model.ItemWeights`, in numpy."""
+
+    neighbours: np.ndarray
+    weights: np.ndarray
+    column: int
+
+    def scores(self, vector: np.ndarray, likes: np.ndarray) -> np.ndarray:
+        near, weights = self.neighbours[likes].ravel(), self.weights[likes].ravel()
+        return vector[self.column] * np.bincount(near, weights, len(self.weights)).astype("f")
+
+    @classmethod
+    def of(cls, run: Run) -> "ItemWeights | None":
+        if not (about := run.details.get("item_weights")):
+            return None
+        neighbours, weights = (
+            _stored(run, files.WEIGHTS, f"{about['name']}.{part}") for part in cls._fields[:2]
+        )
+        return cls(side_by_side(neighbours), side_by_side(weights), about["column"])
+
+
+def _stored(run: Run, file: str, name: str) -> np.ndarray | SparseArray:
+    matrix = read_matrix(run, file, name)
+    if matrix is None or matrix.shape[0] != len(run.names):
+        raise UserError(f"{run.folder / file} is damaged: it has no {name} for each item.")
+    return matrix
+
+
 class ItemFactors:
     """[items, width], as blocks of columns. See `Factors` for where a run keeps each block.
 
@@ -42,19 +72,13 @@ class ItemFactors:
 
     @classmethod
     def of(cls, run: Run) -> "ItemFactors":
-        def block(file: str, name: str) -> np.ndarray | SparseArray:
-            matrix = read_matrix(run, file, name)
-            if matrix is None or matrix.shape[0] != len(run.names):
-                raise UserError(f"{run.folder / file} is damaged: it has no {name} for each item.")
-            return matrix
-
-        blocks = [block(files.OUTPUTS, "item_factors")]
+        blocks = [_stored(run, files.OUTPUTS, "item_factors")]
         if run.details.get("starts_with_embeddings"):
-            vectors = side_by_side(block(files.OUTPUTS, "embeddings"))
+            vectors = side_by_side(_stored(run, files.OUTPUTS, "embeddings"))
             lengths = np.sqrt(np.vecdot(vectors, vectors)).clip(1e-12)
             blocks.insert(0, vectors / lengths[:, None])
         if name := run.details.get("ends_with_weight"):
-            blocks.append(block(files.WEIGHTS, name))
+            blocks.append(_stored(run, files.WEIGHTS, name))
         return cls(*blocks)
 
     @cached_property
@@ -71,6 +95,33 @@ class ItemFactors:
         ]
         return np.array([sum(products)], np.float32)
 
-    def scores_at(self, user: np.ndarray, rows: list[int]) -> np.ndarray:
-        """Of those items, from one user's vector."""
-        return np.vecdot(self.dense[rows], user)
+
+@dataclass
+class Scorer:
+    """Scores for users who are given by their rows."""
+
+    vectors: Callable[[np.ndarray], np.ndarray]
+    items: ItemFactors
+    item_weights: ItemWeights | None
+    likes: Callable[[int], np.ndarray]
+    users_are_independent: bool = False
+
+    def all(
+        self, users: np.ndarray, product: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> np.ndarray:
+        """[users, items]. `product` takes the place of `items.scores`."""
+        vectors = self.vectors(users)
+        scores = (product or self.items.scores)(vectors)
+        for user, vector, row in zip(users, vectors, scores, strict=True):
+            if self.item_weights:
+                row += self.item_weights.scores(vector, self.likes(user))
+        return scores
+
+    def at(self, users: np.ndarray, items: list[int]) -> np.ndarray:
+        """[users, those items]."""
+        vectors = self.vectors(users)
+        scores = np.vecdot(self.items.dense[items], vectors[:, None])
+        for user, vector, row in zip(users, vectors, scores, strict=True):
+            if self.item_weights:
+                row += self.item_weights.scores(vector, self.likes(user))[items]
+        return scores

@@ -3,7 +3,7 @@
 The model describes a user by all their likes in the data. No item that they rated is recommended.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import nullcontext
 from functools import cached_property
 from itertools import islice
@@ -12,12 +12,20 @@ from typing import Any
 
 import numpy as np
 
+from embedlab.contracts.results import Arrays
 from embedlab.contracts.sparse_weights import side_by_side
 from embedlab.errors import UserError, suggest
 from embedlab.process import exclusive
 from embedlab.runs import files
 from embedlab.runs.answer_notes import AnswerNotes, answer_notes
-from embedlab.runs.item_factors import ItemFactors, one_torch_thread, read_matrix
+from embedlab.runs.item_factors import (
+    ItemFactors,
+    ItemWeights,
+    Scorer,
+    one_torch_thread,
+    read_matrix,
+)
+from embedlab.runs.item_reasons import effects_of_items
 from embedlab.runs.run import Answer, Inputs, Run, as_texts, highest
 from embedlab.runs.stored_weights import read_weights
 
@@ -25,8 +33,7 @@ NEW_USER = "new user"
 HAS_EVERY_ITEM = "already has every item, so there is none to recommend"
 _LIKES_NOTHING = "likes nothing that they rated, so these are the items that most users like"
 _SCORES_AT_ONCE = 2**23
-
-UserVectors = Callable[[np.ndarray], np.ndarray]
+_MOST_REASONS = 5
 
 
 class RatingsRun(Run):
@@ -63,38 +70,52 @@ class RatingsRun(Run):
         items: Inputs = None,
         liked: Inputs = None,
         pairs: Iterable[tuple[str | int, str | int]] | None = None,
+        explain: bool = False,
     ) -> Iterator[Answer]:
         """`input`, `name`, `score` and `id` of the `top` unseen items for each user, or for all.
 
         With `items`, those are scored instead, and with `pairs`, each (user, item). With `liked`,
-        the user is a new one who likes those items.
+        the user is a new one who likes those items. `explain` adds `because`: the user's items
+        that counted most, each with how much lower the score would be without it.
         """
         chosen = None if items is None else [self.row(item) for item in as_texts(items)]
         top = 10 if top is None else top
-        if pairs is not None:
-            for user, item in pairs:
-                (vector,) = self._user_vectors([str(user)])
-                yield from self._score(str(user), vector, self._items, [self.row(str(item))])
-        elif liked is not None:
+        if liked is not None and pairs is None:
             if inputs is not None:
                 raise UserError("Give either a user, or the items that a new user likes.")
-            yield from self._for_new_user(liked, chosen, top)
+            history = self._with_new_user(liked)
+            answers = self._for_new_user(history, chosen, top)
+            yield from self._explained(answers, history, len(self.users)) if explain else answers
+            return
+        if pairs is not None:
+            groups = (self._score(str(user), [self.row(str(item))]) for user, item in pairs)
+        elif explain and inputs is None:
+            raise UserError("Name the users whose recommendations are to be explained.")
         else:
-            yield from self._for_users(self.users if inputs is None else inputs, chosen, top)
+            groups = self._for_users(self.users if inputs is None else inputs, chosen, top)
+        for answers in groups:
+            if explain and answers:
+                user = self._user_row(answers[0]["input"])
+                yield from self._explained(answers, self._training.history, user)
+            else:
+                yield from answers
 
     def training_data(self) -> Any:
         return self._training
 
-    def _for_users(self, inputs: Inputs, chosen: list[int] | None, top: int) -> Iterator[Answer]:
+    def _for_users(
+        self, inputs: Inputs, chosen: list[int] | None, top: int
+    ) -> Generator[list[Answer], None, None]:
+        product = None if self.device == "cpu" else self._product_on_device
         with answer_notes() as notes:
             for users in self._batches(inputs):
-                vectors = self._user_vectors(users)
+                rows = np.array(list(map(self._user_row, users)))
                 if chosen is not None:
-                    for user, vector in zip(users, vectors, strict=True):
-                        yield from self._score(user, vector, self._items, chosen)
+                    for user, scores in zip(users, self._scorer.at(rows, chosen), strict=True):
+                        yield self._answers(user, chosen, scores)
                 else:
-                    for user, scores in zip(users, self._all_scores(vectors), strict=True):
-                        yield from self._for_user(user, scores, top, notes)
+                    for user, scores in zip(users, self._scorer.all(rows, product), strict=True):
+                        yield self._for_user(user, scores, top, notes)
 
     def _for_user(
         self, user: str, scores: np.ndarray, top: int, notes: AnswerNotes
@@ -107,19 +128,35 @@ class RatingsRun(Run):
         note = notes.add(user, _LIKES_NOTHING)
         return [answer | note for answer in self._recommend(user, scores, seen, top, notes)]
 
-    def _for_new_user(self, liked: Inputs, chosen: list[int] | None, top: int) -> list[Answer]:
+    def _with_new_user(self, liked: Inputs) -> Any:
+        """The history, with one more row."""
         from scipy.sparse import csr_array, vstack
 
         seen = np.unique([self.row(item) for item in as_texts(liked)]).astype(np.int32)
         known = self._training.history
         ratings = np.full(len(seen), known.data.max())
         row = csr_array((ratings, seen, [0, len(seen)]), shape=(1, known.shape[1]))
+        return vstack([known, row], format="csr")
+
+    def _for_new_user(self, history: Any, chosen: list[int] | None, top: int) -> list[Answer]:
         # A new user's edges can change the items' vectors too.
-        user_vectors, item_vectors = self._factors_for(vstack([known, row], format="csr"))
-        vectors, items = user_vectors(np.array([len(self.users)])), ItemFactors(item_vectors)
+        scorer, row = self._scorer_for(history), np.array([len(self.users)])
         if chosen is not None:
-            return self._score(NEW_USER, vectors[0], items, chosen)
-        return self._recommend(NEW_USER, items.scores(vectors)[0], seen, top, AnswerNotes())
+            return self._answers(NEW_USER, chosen, scorer.at(row, chosen)[0])
+        seen = scorer.likes(len(self.users))
+        return self._recommend(NEW_USER, scorer.all(row)[0], seen, top, AnswerNotes())
+
+    def _explained(self, answers: list[Answer], history: Any, user: int) -> list[Answer]:
+        if not answers:
+            return []
+        places = {item: row for row, item in enumerate(self.stored_names["ids"])}
+        items = [places[answer["id"]] for answer in answers]
+        rated, effects = effects_of_items(self._scorer_for, history, user, items)
+        for answer, column in zip(answers, effects.T, strict=True):
+            best = np.argsort(-column, kind="stable")[:_MOST_REASONS]
+            best = best[column[best] > 0]
+            answer["because"] = [(self.names[rated[at]], column.item(at)) for at in best]
+        return answers
 
     def _batches(self, inputs: Inputs) -> Iterator[list[str]]:
         """A stream's users are answered as they come, and so are those before an unknown one."""
@@ -140,10 +177,9 @@ class RatingsRun(Run):
         best = best[np.isfinite(scores[best])]
         return self._answers(user, best.tolist(), scores[best])
 
-    def _score(
-        self, user: str, vector: np.ndarray, items: ItemFactors, rows: list[int]
-    ) -> list[Answer]:
-        return self._answers(user, rows, items.scores_at(vector, rows))
+    def _score(self, user: str, items: list[int]) -> list[Answer]:
+        (scores,) = self._scorer.at(np.array([self._user_row(user)]), items)
+        return self._answers(user, items, scores)
 
     def _answers(self, user: str, rows: list[int], scores: np.ndarray) -> list[Answer]:
         names, ids = self.names, self.stored_names["ids"]
@@ -152,9 +188,7 @@ class RatingsRun(Run):
             for row, score in zip(rows, scores.clip(*self._scale).tolist(), strict=True)
         ]
 
-    def _all_scores(self, vectors: np.ndarray) -> np.ndarray:
-        if self.device == "cpu":
-            return self._items.scores(vectors)
+    def _product_on_device(self, vectors: np.ndarray) -> np.ndarray:
         items = self._items_on_device
         return (items.new_tensor(vectors) @ items.T).cpu().numpy()
 
@@ -170,23 +204,46 @@ class RatingsRun(Run):
         row, offsets = self._user_row(user), self.data["offsets"]
         return slice(offsets[row], offsets[row + 1])
 
-    def _user_vectors(self, users: list[str]) -> np.ndarray:
-        rows = np.array(list(map(self._user_row, users)))
-        return self._user_factors(rows)
-
-    def _factors_for(self, history: Any) -> tuple[UserVectors, np.ndarray]:
+    def _scorer_for(self, history: Any) -> Scorer:
         """The model's `factors`, in numpy."""
+
+        def likes(user: int) -> np.ndarray:
+            return history.indices[history.indptr[user] : history.indptr[user + 1]]
+
         if self.device == "cpu" and (quick := self.shortcut(self.config)):
-            users, items = quick(read_weights(self.folder), history, self._training.context)
-            return users.__getitem__, items
+            users, items = quick(self._model_weights, history, self._training.context)
+            return Scorer(users.__getitem__, ItemFactors(items), None, likes)
         with exclusive():
             factors = self.model.factors(history)
 
-        def user_vectors(rows: np.ndarray) -> np.ndarray:
+        def vectors(rows: np.ndarray) -> np.ndarray:
             with exclusive(), one_torch_thread() if len(rows) == 1 else nullcontext():
                 return factors.users(rows).cpu().numpy()
 
-        return user_vectors, factors.items.cpu().numpy()
+        items = ItemFactors(factors.items.cpu().numpy())
+        return Scorer(vectors, items, self._item_weights, likes, factors.users_are_independent)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        """From what the run stores. A run with very many users does not store their vectors."""
+        stored = read_matrix(self, files.OUTPUTS, "user_factors")
+        if stored is None:
+            return self._scorer_for(self._training.history)
+
+        def likes(user: int) -> np.ndarray:
+            edges = slice(*self.data["offsets"][user : user + 2])
+            return self.data["neighbours"][edges][self._is_liked[edges]]
+
+        vectors = side_by_side(stored).__getitem__
+        return Scorer(vectors, ItemFactors.of(self), self._item_weights, likes)
+
+    @cached_property
+    def _item_weights(self) -> ItemWeights | None:
+        return ItemWeights.of(self)
+
+    @cached_property
+    def _model_weights(self) -> Arrays:
+        return read_weights(self.folder)
 
     @cached_property
     def _is_liked(self) -> np.ndarray:
@@ -224,22 +281,10 @@ class RatingsRun(Run):
         return (stars.min(), stars.max()) if self.details["stars"] else (-np.inf, np.inf)
 
     @cached_property
-    def _items(self) -> ItemFactors:
-        return ItemFactors.of(self)
-
-    @cached_property
     def _items_on_device(self) -> Any:
         import torch
 
-        return torch.as_tensor(self._items.dense, device=self.device)
-
-    @cached_property
-    def _user_factors(self) -> UserVectors:
-        """A run with very many users does not store them."""
-        stored = read_matrix(self, files.OUTPUTS, "user_factors")
-        if stored is None:
-            return self._factors_for(self._training.history)[0]
-        return side_by_side(stored).__getitem__
+        return torch.as_tensor(self._scorer.items.dense, device=self.device)
 
     @cached_property
     def _user_rows(self) -> dict[str, int]:

@@ -13,6 +13,7 @@ from embedlab.errors import UserError
 from embedlab.process import exclusive
 from embedlab.runs.answer_notes import answer_notes
 from embedlab.runs.run import Answer, Inputs, Run, as_texts
+from embedlab.runs.stored_weights import read_weights
 
 _BATCH = 4096
 _NO_KNOWN_WORD = "has no word that the model knows, so its label is only a guess"
@@ -21,8 +22,8 @@ _NO_KNOWN_WORD = "has no word that the model knows, so its label is only a guess
 class TextRun(Run):
     """`names` are the words of the vocabulary.
 
-    `shortcut(config, weights)` may give an object with the model's `classify`, which starts sooner
-    than the model does.
+    `shortcut(config, weights, multilabel)` may give an object with the model's `classify`, which
+    starts sooner than the model does.
     """
 
     def __init__(
@@ -46,6 +47,11 @@ class TextRun(Run):
         With `explain`, `ngrams` lists those that weighed most for the label, or against it.
         A text with no known word gets a `note`.
         """
+        if self.config["task"]["name"] == "probe":
+            raise UserError(
+                "This run has word vectors, and no classifier. Ask for a word's neighbours with "
+                f"`similar`, or train one from it: model=embedding_bag init={self.folder}"
+            )
         if inputs is None:
             raise UserError("Give a text to classify, or --file.")
         texts = as_texts(inputs)
@@ -70,13 +76,23 @@ class TextRun(Run):
         with exclusive():
             if hasattr(self.model, "classify"):
                 return self.model.classify(texts)
-            return self.model.logits(texts).softmax(1).cpu().numpy(), np.ones(len(texts), bool)
+            logits = self.model.logits(texts)
+            probabilities = logits.sigmoid() if self._multilabel else logits.softmax(1)
+            return probabilities.cpu().numpy(), np.ones(len(texts), bool)
 
     @cached_property
     def _quick_model(self) -> Any:
-        return self.shortcut(self.config, self.weights) if self.device == "cpu" else None
+        if self.device != "cpu":
+            return None
+        return self.shortcut(self.config, read_weights(self.folder), self._multilabel)
+
+    @property
+    def _multilabel(self) -> bool:
+        return self.stored_names["multilabel"]
 
     def training_data(self) -> Any:
         from embedlab.contracts.texts import TrainingTexts
 
-        return TrainingTexts([], np.empty(0, np.int64), len(self.classes))
+        classes = len(self.classes)
+        labels = np.empty((0, classes), bool) if self._multilabel else np.empty(0, np.int64)
+        return TrainingTexts([], labels, classes)

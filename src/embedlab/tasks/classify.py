@@ -13,11 +13,13 @@ from embedlab.contracts.data import LabelledData
 from embedlab.contracts.metric import Metric
 from embedlab.contracts.results import Arrays
 from embedlab.contracts.task import Split
+from embedlab.contracts.values import Function
 from embedlab.errors import UserError
 from embedlab.kernels.softmax import log_likelihoods
 from embedlab.tasks.binary_tasks import BinaryTasks
+from embedlab.tasks.calibration import calibration_error
 from embedlab.tasks.labels import commonest_labels, require_classes
-from embedlab.tasks.metrics import label_metrics
+from embedlab.tasks.metrics import fraction, label_metrics, precision_at_1
 from embedlab.tasks.mistakes import describe_mistakes
 from embedlab.tasks.node_task import NodeTask
 
@@ -34,6 +36,7 @@ class Classify(NodeTask):
             raise UserError("The targets are numbers, and not classes. Use task=regress.")
         if len(data.classes) < 2:
             hint = " Give them with dataset.labels=FILE, or use task=link." * (data.kind == "graph")
+            hint += " For texts without labels, use model=word2vec." * (data.kind == "texts")
             raise UserError(
                 "task=classify needs labels of two classes or more, "
                 f"and the data has {len(data.classes)}.{hint}"
@@ -55,7 +58,12 @@ class Classify(NodeTask):
         return -log_likelihoods(output, target).mean()
 
     def builtin_metrics(self, data: LabelledData, targets: list[Tensor]) -> dict[str, Metric]:
-        return label_metrics(targets, len(data.classes))
+        metrics = label_metrics(targets, len(data.classes))
+        if data.kind != "texts":
+            return metrics
+        leading = {"precision@1": fraction(precision_at_1)} if data.multilabel else {}
+        error = Metric(Function(calibration_error), higher_is_better=False, percent=True)
+        return leading | metrics | {"calibration_error": error}
 
     def answers(self, output: Tensor, targets: Tensor) -> Arrays:
         probabilities = output.sigmoid() if targets.ndim == 2 else output.softmax(1)

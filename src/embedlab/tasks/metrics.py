@@ -67,6 +67,11 @@ def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
     return (logits.argmax(1) == labels).sum().double() / len(labels)
 
 
+def precision_at_1(logits: Tensor, labels: Tensor) -> Tensor:
+    """How often a row's likeliest label is one of its true ones."""
+    return labels.gather(1, logits.argmax(1, keepdim=True)).sum().double() / len(labels)
+
+
 def binary_auc(logits: Tensor, labels: Tensor) -> Tensor:
     return auc(logits[:, 1] - logits[:, 0], labels)
 
@@ -117,26 +122,30 @@ def label_metrics(
     return ranking | metrics if is_uneven else metrics | ranking
 
 
-def ranking_scores(scores: Tensor, rows: Tensor, wanted: Tensor, top: int) -> Tensor:
-    """[2, rows]: recall and NDCG within the `top` of each row, whose `wanted` columns are right.
+def rivals(scores: Tensor, rows: Tensor, wanted: Tensor, top: int) -> Tensor:
+    """[2, entries]: how many of its row's scores are above each wanted entry, and how many equal.
+
+    For an entry that has `top` above it, both may be too low.
+    """
+    leading = scores.topk(min(top + 1, scores.shape[1])).values
+    best, own = leading[rows], scores[rows, wanted][:, None]
+    # Only a tie for the last place can reach beyond the top.
+    spilling = (leading[:, -1] == leading[:, :top][:, -1]).nonzero().flatten()
+    sharing = torch.zeros(len(scores), dtype=torch.int64, device=scores.device)
+    sharing[spilling] = (scores[spilling] == leading[spilling, -1:]).sum(1)
+    tied = (best == own).sum(1).maximum(sharing[rows] * (own[:, 0] == best[:, -1]))
+    return torch.stack([(best > own).sum(1), tied])
+
+
+def ranking_scores(ahead: Tensor, tied: Tensor, rows: Tensor, top: int) -> Tensor:
+    """[2, rows]: recall and NDCG within the `top`, from the `rivals` of each row's right columns.
 
     Tied columns share their places equally, so a constant scorer gets exactly chance.
     """
-    top = min(top, scores.shape[1])
-    leading = scores.topk(min(top + 1, scores.shape[1])).values
-    best, own = leading[rows, :top], scores[rows, wanted][:, None]
-    ahead, tied = (best > own).sum(1), (best == own).sum(1)
-    # Only a tie for the last place can reach beyond the top.
-    spilling = (leading[:, -1] == leading[:, top - 1]).nonzero().flatten()
-    sharing = torch.zeros(len(scores), dtype=torch.int64, device=scores.device)
-    sharing[spilling] = (scores[spilling] == leading[spilling, -1:]).sum(1)
-    share = 1 / torch.where(own[:, 0] == best[:, -1], sharing[rows].maximum(tied), tied).clamp_min(
-        1
-    )
-
-    places = torch.arange(top + 1, device=scores.device)
+    first, last = ahead.clamp_max(top), (ahead + tied).clamp_max(top)
+    places = torch.arange(top + 1, device=rows.device)
     gains = torch.where(places > 0, 1 / (places + 1).double().log2(), 0).cumsum(0)
-    found = torch.stack([tied * share.double(), (gains[ahead + tied] - gains[ahead]) * share])
-    totals = found.new_zeros(2, len(scores)).index_add_(1, rows, found)
-    counts = rows.bincount(minlength=len(scores))
+    found = torch.stack([last - first, gains[last] - gains[first]]) / tied.clamp_min(1)
+    counts = rows.bincount()
+    totals = found.new_zeros(2, len(counts)).index_add_(1, rows, found)
     return totals / torch.stack([counts, gains[counts.clamp_max(top)]])

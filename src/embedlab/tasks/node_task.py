@@ -16,7 +16,8 @@ from embedlab.contracts.results import Arrays
 from embedlab.contracts.task import Split, Task
 from embedlab.errors import UserError
 from embedlab.tasks.splits import NodeSplitter
-from embedlab.tasks.target_splits import GraphsSplit, InductiveSplit, NodeSplit, TextSplit
+from embedlab.tasks.target_splits import GraphsSplit, InductiveSplit, NodeSplit
+from embedlab.tasks.text_split import TextSplit
 
 
 @dataclass(frozen=True, kw_only=True)

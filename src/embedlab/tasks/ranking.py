@@ -10,13 +10,9 @@ from embedlab.contracts.model import Factors, Model, Tensors
 from embedlab.contracts.ratings import Ratings
 from embedlab.contracts.results import Evaluation
 from embedlab.errors import UserError
-from embedlab.tasks.metrics import auc, compute, fraction, ranking_scores
-from embedlab.tasks.recommender_split import (
-    CHUNK_SCORES,
-    CHUNK_USERS,
-    RecommenderSplit,
-    pair_scores,
-)
+from embedlab.tasks.item_scores import mean_ranking_scores, pair_scores
+from embedlab.tasks.metrics import auc, compute, fraction
+from embedlab.tasks.recommender_split import RecommenderSplit
 from embedlab.tasks.splits import nth_unused
 
 _USERS_EACH_EPOCH = 2000
@@ -65,6 +61,9 @@ class RankingSplit(RecommenderSplit):
         held = self.data.matrix(getattr(self.parts, part))
         return self._rank(factors, self.seen[part], held) | self._score_pairs(factors, part)
 
+    def tuning_score(self, factors: Factors) -> float:
+        return mean_ranking_scores(factors, self.seen["val"], self.sample, _TOP).sum().item()
+
     def evaluate(self, model: Model) -> Evaluation:
         evaluation = super().evaluate(model)
         evaluation.details["min_rating"] = self.min_rating
@@ -92,23 +91,14 @@ class RankingSplit(RecommenderSplit):
         if not len(self.negatives[part]):
             return {}
         held = getattr(self.parts, part)
-        positives = pair_scores(factors, self.data.user[held], self.data.item[held])
-        negatives = pair_scores(factors, *np.divmod(self.negatives[part], len(self.data.items)))
-        scores = torch.cat([positives, negatives])
-        is_edge = torch.arange(len(scores), device=scores.device) < len(positives)
+        size = len(self.data.items)
+        edges = self.data.user[held].astype(np.int64) * size + self.data.item[held]
+        pairs = np.concatenate([edges, self.negatives[part]])
+        order = np.argsort(pairs, kind="stable")
+        scores = pair_scores(factors, *np.divmod(pairs[order], size))
+        is_edge = torch.as_tensor(order < len(edges), device=scores.device)
         return compute(self.metrics, scores, is_edge)
 
     def _rank(self, factors: Factors, seen: csr_array, held: csr_array) -> Tensors:
-        users = np.flatnonzero(np.diff(held.indptr))
-        size = max(1, min(CHUNK_SCORES // len(factors.items), CHUNK_USERS))
-        totals = factors.items.new_zeros(2, dtype=torch.float64)
-        for start in range(0, len(users), size):
-            chunk = users[start : start + size]
-            scores = factors.users(chunk) @ factors.items.T
-            excluded, wanted = (
-                torch.as_tensor(np.stack(matrix[chunk].tocoo().coords), device=scores.device).long()
-                for matrix in (seen, held)
-            )
-            scores[excluded[0], excluded[1]] = -torch.inf
-            totals += ranking_scores(scores, wanted[0], wanted[1], _TOP).sum(1)
-        return dict(zip(_RANKING_METRICS, totals / len(users), strict=True))
+        scores = mean_ranking_scores(factors, seen, held, _TOP)
+        return dict(zip(_RANKING_METRICS, scores, strict=True))

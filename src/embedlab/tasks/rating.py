@@ -12,9 +12,10 @@ from embedlab.contracts.model import Factors, Model, Tensors
 from embedlab.contracts.ratings import Ratings
 from embedlab.contracts.task import Split, Task
 from embedlab.errors import UserError
+from embedlab.tasks.item_scores import pair_scores
 from embedlab.tasks.metrics import compute, error, mae, rmse
 from embedlab.tasks.rating_splits import EdgeSplitter
-from embedlab.tasks.recommender_split import RecommenderSplit, pair_scores
+from embedlab.tasks.recommender_split import RecommenderSplit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +49,9 @@ class RatingSplit(RecommenderSplit):
         predicted = pair_scores(factors, data.user[held], data.item[held])
         predicted = predicted.clamp(float(known.min()), float(known.max()))
         return compute(self.metrics, predicted, predicted.new_tensor(data.rating[held]))
+
+    def tuning_score(self, factors: Factors) -> float:
+        return -self.score(factors, "val")["rmse"].item()
 
     def plainest_scores(self) -> tuple[str, np.ndarray]:
         """The overall mean counts as one more rating of each item."""

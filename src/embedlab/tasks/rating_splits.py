@@ -60,7 +60,7 @@ class EdgeSplitter:
         """The test part stays. Validation is drawn from the rest if none is given, or `val` is."""
         if len(own.val) and self.val is None:
             return own
-        rows = np.union1d(own.train, own.val)
+        rows = np.sort(np.concatenate([own.train, own.val]))
         size = int(len(rows) * held_out_fractions(None, self.val)[0])
         val, train = np.split(rng.permutation(rows), [size])
         return Partition(train, val, own.test)

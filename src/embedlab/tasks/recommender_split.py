@@ -5,7 +5,6 @@ from math import ceil
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from embedlab.contracts.data import Partition, digest
 from embedlab.contracts.model import Factors, Model, Tensors
@@ -13,17 +12,17 @@ from embedlab.contracts.ratings import Ratings, TrainingRatings
 from embedlab.contracts.results import Baseline, Evaluation
 from embedlab.contracts.sparse_weights import packed
 from embedlab.contracts.task import Split
+from embedlab.tasks.item_scores import CHUNK_USERS
 from embedlab.tasks.metrics import append
 from embedlab.tasks.rating_splits import context_without
 
-CHUNK_SCORES = 2**23  # so that no users-by-items matrix is held whole
-CHUNK_USERS = 2048
 _MOST_STORED = 2**24  # values of user vectors; above that, a query computes them
 
 
 class RecommenderSplit(Split):
     """A user's history is the training edges at validation, and those plus validation at test.
 
+    What a model solves in closed form may use the same edges. What it learns has training's alone.
     `is_used` marks the rows that are learned from and scored: for ranking, the likes.
     """
 
@@ -32,7 +31,8 @@ class RecommenderSplit(Split):
     def __init__(self, data: Ratings, parts: Partition, is_used: np.ndarray) -> None:
         self.data, self.is_used, self.fingerprint = data, is_used, digest(parts)
         self.parts = Partition(*(rows[is_used[rows]] for rows in parts))
-        self.earlier_rows = {"val": parts.train, "test": np.union1d(parts.train, parts.val)}
+        with_val = np.sort(np.concatenate([parts.train, parts.val]))
+        self.earlier_rows = {"val": parts.train, "test": with_val}
         self.histories = {
             part: data.matrix(rows[is_used[rows]], self.stars)
             for part, rows in self.earlier_rows.items()
@@ -46,6 +46,10 @@ class RecommenderSplit(Split):
         """On "val" or "test"."""
 
     @abstractmethod
+    def tuning_score(self, factors: Factors) -> float:
+        """A quick score on validation, where higher is better."""
+
+    @abstractmethod
     def plainest_scores(self) -> tuple[str, np.ndarray]:
         """The baseline's name, and its score for each item, the same for all users."""
 
@@ -54,9 +58,13 @@ class RecommenderSplit(Split):
 
     def evaluate(self, model: Model) -> Evaluation:
         evaluation = Evaluation({}, {}, details={"stars": self.stars})
-        for part, history in self.histories.items():
-            if len(getattr(self.parts, part)):
-                append(getattr(evaluation, part), self.score(model.factors(history), part))
+        at_validation, at_test = self.histories["val"], self.histories["test"]
+        if len(self.parts.val):
+            model.tune(lambda: self.tuning_score(model.factors(at_validation)))
+            append(evaluation.val, self.score(model.factors(at_validation), "val"))
+            model.refit(at_test)
+        if len(self.parts.test):
+            append(evaluation.test, self.score(model.factors(at_test), "test"))
         self._store_factors(model, evaluation)
         return evaluation
 
@@ -74,6 +82,8 @@ class RecommenderSplit(Split):
         if name := factors.ends_with_weight:
             items = items[:, : -model.get_buffer(name).shape[1]]
             evaluation.details["ends_with_weight"] = name
+        if sparse := factors.item_weights:
+            evaluation.details["item_weights"] = {"name": sparse.name, "column": sparse.column}
         evaluation.outputs["item_factors"] = items.contiguous().cpu().numpy()
 
     def baseline(self) -> Baseline | None:
@@ -83,14 +93,3 @@ class RecommenderSplit(Split):
         items = torch.from_numpy(scores).float()[:, None]
         factors = Factors(lambda users: torch.ones(len(users), 1), items)
         return Baseline(name, append({}, self.score(factors, "test")), len(self.parts.test))
-
-
-def pair_scores(factors: Factors, user: np.ndarray, item: np.ndarray) -> Tensor:
-    """`user` is sorted, so that each user's vector is computed about once."""
-    size = max(1, min(CHUNK_SCORES // factors.items.shape[1], 8 * CHUNK_USERS))
-    scores = []
-    for start in range(0, len(user), size):
-        users, places = np.unique(user[start : start + size], return_inverse=True)
-        items = factors.items[item[start : start + size]]
-        scores.append((factors.users(users)[places] * items).sum(1))
-    return torch.cat(scores)

@@ -1,4 +1,4 @@
-"""Splits whose rows each have a target: nodes, whole graphs, or texts."""
+"""Splits whose rows each have a target: nodes, or whole graphs."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from embedlab.contracts.metric import ERROR
 from embedlab.contracts.model import Batches, Model, Tensors
 from embedlab.contracts.results import Baseline, Evaluation
 from embedlab.contracts.task import Loader, NetworkSplit
-from embedlab.contracts.texts import TrainingTexts
 from embedlab.errors import UserError
 from embedlab.tasks.metrics import append, compute, effective_size, error
 
@@ -173,15 +172,3 @@ class GraphsSplit(TargetSplit):
 
     def inputs(self, rows: np.ndarray, device: torch.device) -> Tensor:
         return torch.as_tensor(rows)  # batches are cut on the CPU
-
-
-class TextSplit(TargetSplit):
-    def training_data(self) -> Any:
-        train = self.parts.train
-        return TrainingTexts(self.inputs(train), self.data.labels[train], len(self.data.classes))
-
-    def inputs(self, rows: np.ndarray, device: torch.device | None = None) -> list[str]:
-        return [self.data.texts[row] for row in rows.tolist()]
-
-    def evaluate(self, model: Model) -> Evaluation:
-        return self.score(*(model.logits(self.inputs(rows)).cpu() for rows in self.parts[1:]))

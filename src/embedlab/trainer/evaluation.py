@@ -16,11 +16,8 @@ from embedlab.trainer.learner import Learner
 def evaluate(learner: Learner, history: History, weights: Tensors, kept_epoch: int) -> Outcome:
     started, model = time.perf_counter(), learner.model
     model.load_state_dict(weights)
-    # In a stack, the model goes on to hold the next member's weights.
-    saved = copied(model.saved_weights()) if learner.stack else model.saved_weights()
-    arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in saved.items()}
     # A network's buffers may hold infinities, as in a mask. Its training is in its parameters.
-    learned = dict(model.named_parameters()) if isinstance(model, GradientModel) else saved
+    learned = dict(model.named_parameters()) if isinstance(model, GradientModel) else weights
     if not all(map(_is_finite, learned.values())):
         raise UserError(
             f"Training diverged: seed {history.seed} ended with weights that are not finite, "
@@ -34,6 +31,9 @@ def evaluate(learner: Learner, history: History, weights: Tensors, kept_epoch: i
         evaluation.outputs.update(model.preprocessing())
         if "embeddings" not in evaluation.outputs and (vectors := model.embeddings()) is not None:
             evaluation.outputs["embeddings"] = vectors.detach().cpu().numpy()
+    # In a stack, the model goes on to hold the next member's weights.
+    saved = copied(model.saved_weights()) if learner.stack else model.saved_weights()
+    arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in saved.items()}
     seconds = time.perf_counter() - started
     return Outcome(history.seed, history.curves, kept_epoch, arrays, evaluation, seconds)
 

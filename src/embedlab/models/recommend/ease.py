@@ -10,7 +10,7 @@ from embedlab.contracts.ratings import TrainingRatings
 from embedlab.contracts.values import Positive
 from embedlab.kernels.sparse import SparseMatrix
 from embedlab.limits import require_memory
-from embedlab.models.recommend.closed_form import ridge_inverse, with_packed
+from embedlab.models.recommend.closed_form import with_packed
 
 
 class EASE(Model):
@@ -41,19 +41,26 @@ class EASE(Model):
         self.register_buffer("right", torch.zeros(items, rank or items))
 
     def step(self, batch: object, progress: float) -> Step:
-        x, device = self.history, self.right.device
+        return Step(self._solve(self.history))
+
+    def refit(self, history: csr_array) -> None:
+        self._solve(history)
+
+    def _solve(self, x: csr_array) -> Tensor:
+        """Gives the loss."""
+        device = self.right.device
         if self.is_factored:
-            inverse = ridge_inverse(x, self.l2, device)
+            inverse = _ridge_inverse(x, self.l2, device)
             self.left.copy_(torch.from_numpy(x.T.toarray()))
             self.core.copy_(inverse)
             diagonal = (1 - ((self.left.double() @ inverse) * self.left).sum(1)) / self.l2
             self.right.copy_(self.left / (self.l2 * diagonal[:, None]).float())
         else:
-            inverse = ridge_inverse(x.T, self.l2, device)
+            inverse = _ridge_inverse(x.T, self.l2, device)
             diagonal = inverse.diagonal()
             self.right.copy_((-inverse / diagonal[:, None]).fill_diagonal_(0))
         # At the optimum, an item's squared error plus its penalty is 1 / P_jj - l2.
-        return Step((1 / diagonal - self.l2).sum() / x.nnz)
+        return (1 / diagonal - self.l2).sum() / x.nnz
 
     def factors(self, history: csr_array) -> Factors:
         device = self.right.device
@@ -63,7 +70,14 @@ class EASE(Model):
                 return SparseMatrix.from_scipy(history[rows], device) @ self.left @ self.core
             return torch.as_tensor(history[rows].toarray(), device=device)
 
-        return Factors(users, self.right, ends_with_weight="right")
+        return Factors(users, self.right, ends_with_weight="right", users_are_independent=True)
 
     def saved_weights(self) -> Tensors:
         return with_packed(self.state_dict(), "left", "right")
+
+
+def _ridge_inverse(x: csr_array, ridge: float, device: torch.device) -> Tensor:
+    """(X Xᵀ + ridge I)⁻¹, in float64."""
+    gram = torch.as_tensor((x @ x.T).toarray(), device=device).double()
+    gram.diagonal().add_(ridge)
+    return torch.cholesky_inverse(torch.linalg.cholesky(gram))

@@ -1,5 +1,6 @@
 """A heterogeneous GNN that recommends. A user is described by their items, so new users work."""
 
+from collections.abc import Callable
 from math import ceil
 
 import numpy as np
@@ -14,6 +15,7 @@ from embedlab.contracts.values import Count, Fraction, Natural, NonNegative, Pos
 from embedlab.kernels.entries import Entries, RowPicker
 from embedlab.kernels.transfer import upload
 from embedlab.limits import require_memory
+from embedlab.models.recommend.bayesian_als import BayesianALS, Share
 from embedlab.models.recommend.closed_form import with_packed
 from embedlab.models.recommend.hetero_encoder import HeteroEncoder
 from embedlab.models.recommend.hetero_inputs import (
@@ -22,16 +24,20 @@ from embedlab.models.recommend.hetero_inputs import (
     encoder_inputs,
     sample_raters,
 )
+from embedlab.models.recommend.item_filter import PowersOrAuto, Rank, Ridge
 from embedlab.models.recommend.ranking_head import RankingHead
+from embedlab.models.recommend.ranking_path import RankingPath, Weight
 from embedlab.models.recommend.rating_head import RatingHead
 from embedlab.models.recommend.sampled import link_batches
-from embedlab.models.recommend.spectral_path import SpectralPath
 
 _MOST_STEPS = 150  # for one pass over the users; more users make larger batches
 
 
 class HeteroLink(GradientModel):
-    """Each step hides a fresh random share of some users' edges, and predicts it from the rest."""
+    """Each step hides a fresh random share of some users' edges, and predicts it from the rest.
+
+    To those learned scores it adds a `path` that is solved in closed form.
+    """
 
     kind = "ratings"
     tasks = ("link", "rating")
@@ -52,8 +58,13 @@ class HeteroLink(GradientModel):
         negatives: Count,
         session_window: Natural,
         session_weight: NonNegative,
-        path_rank: Count,
-        path_weight: NonNegative,
+        path_rank: Rank,
+        path_neighbours: Natural,
+        path_ridge: Ridge,
+        path_powers: PowersOrAuto,
+        path_weight: Weight,
+        als_rank: Count,
+        als_share: Share,
         lr: Positive,
         weight_decay: NonNegative,
     ) -> None:
@@ -81,9 +92,13 @@ class HeteroLink(GradientModel):
             if data.stars
             else RankingHead(data, dim, temperature, negatives, session_window, session_weight)
         )
-        self.path = None
-        if path_weight and not data.stars:
-            self.path = SpectralPath(data, path_rank, path_weight)
+        self.path: BayesianALS | RankingPath | None = None
+        if data.stars and als_share:
+            self.path = BayesianALS(data.history.shape, als_rank, als_share)
+        elif path_weight and not data.stars:
+            self.path = RankingPath(
+                data.history.shape, path_rank, path_neighbours, path_ridge, path_powers, path_weight
+            )
 
     def inputs(self) -> EncoderInputs:
         """The encoder's arguments. They are made on first use, after any saved raters are back."""
@@ -96,8 +111,15 @@ class HeteroLink(GradientModel):
         self.accelerate = plan.accelerate
         self.pick = RowPicker(self.history, np.diff(self.history.indptr) > 0, self.device)
         self.head.start()
+        self.refit(self.history)
+
+    def refit(self, history: csr_array) -> None:
         if self.path is not None:
-            self.path.fit()
+            self.path.fit(history)
+
+    def tune(self, score: Callable[[], float]) -> None:
+        if self.path is not None:
+            self.path.tune(score)
 
     def batches(self, epoch: int) -> Batches:
         """At least `steps`, and at least one pass over the users."""
@@ -139,20 +161,25 @@ class HeteroLink(GradientModel):
         profiles, vectors = self.encoder(*self.inputs())
         if profiles is not None:  # a new user's is zero
             profiles = pad(profiles, (0, 0, 0, history.shape[0] - len(profiles)))
-        head_users, items = self.head.factors(vectors)
+        path, (head_users, items) = self.path, self.head.factors(vectors)
 
         def users(rows: np.ndarray) -> Tensor:
             edges = history[rows]
             learned = head_users(
                 None if profiles is None else profiles[rows], Entries.from_scipy(edges, self.device)
             )
-            return learned if self.path is None else torch.cat([learned, self.path.users(edges)], 1)
+            if isinstance(path, BayesianALS):  # two estimates of a rating are averaged
+                learned = learned * (1 - path.weight)
+            return learned if path is None else torch.cat([learned, path.users(edges)], 1)
 
+        has_filter = isinstance(path, RankingPath)
         return Factors(
             users,
-            items if self.path is None else torch.cat([items, self.path.basis], 1),
+            items if path is None else torch.cat([items, path.items()], 1),
             starts_with_embeddings=isinstance(self.head, RankingHead),
-            ends_with_weight=None if self.path is None else "path.basis",
+            ends_with_weight="path.basis" if has_filter else None,
+            item_weights=path.item_weights(history, items.shape[1]) if has_filter else None,
+            users_are_independent=True,
         )
 
     def embeddings(self) -> Tensor:
@@ -161,9 +188,17 @@ class HeteroLink(GradientModel):
     def notes(self) -> list[str]:
         return ["Accelerated: sparse products"] if self.accelerate else []
 
+    def details(self) -> dict[str, object]:
+        return {} if self.path is None else {"tuned": self.path.settings()}
+
     def saved_weights(self) -> Tensors:
         weights = self.state_dict()
-        return weights if self.path is None else with_packed(weights, "path.basis")
+        return with_packed(weights, "path.basis") if "path.basis" in weights else weights
+
+    def restore(self, weights: Tensors) -> None:
+        if isinstance(self.path, RankingPath):  # the rank that a run chose is that of its weights
+            self.path.basis, self.path.core = weights["path.basis"], weights["path.core"]
+        super().restore(weights)
 
     def initialize_from(self, weights: Tensors) -> None:
         """Only what is learned. The buffers describe this run's own training edges."""

@@ -29,4 +29,7 @@ class Popularity(Model):
         return Step(float(-probabilities @ np.log(probabilities)))
 
     def factors(self, history: csr_array) -> Factors:
-        return Factors(lambda users: self.counts.new_ones(len(users), 1), self.counts)
+        def users(rows: np.ndarray) -> Tensor:
+            return self.counts.new_ones(len(rows), 1)
+
+        return Factors(users, self.counts, users_are_independent=True)

@@ -1,28 +1,39 @@
 """A bag of n-gram embeddings under a small head, after Joulin et al. 2016."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import repeat
-from math import ceil
+from math import ceil, log
 from typing import Any, Literal
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
-from torch.nn import functional
 
 from embedlab.contracts.model import Batches, GradientModel, Plan, Tensors
 from embedlab.contracts.texts import TrainingTexts
 from embedlab.contracts.values import Count, NonNegative, Positive
 from embedlab.errors import UserError
 from embedlab.kernels.memory import aligned
-from embedlab.kernels.softmax import log_likelihoods
 from embedlab.limits import require_memory
+from embedlab.models.text.bag_losses import Loss, as_logits, summed_loss
+from embedlab.models.text.pretrained import starting_point
 from embedlab.models.text.text_batches import Batch, TextBatches
-from embedlab.models.text.text_features import Pooling, TextFeatures, TextSettings, Weighted
+from embedlab.models.text.text_features import (
+    Pooling,
+    TextFeatures,
+    TextSettings,
+    Weighted,
+    words_in,
+)
 
 # Unless the batch size is given, it is chosen to keep an epoch's steps between these two.
-_FEWEST_STEPS, _MOST_STEPS = 100, 400
-_LARGEST_BATCH = 2048  # a batch's changes to a common word add up, and beyond this they overshoot
+_FEWEST_STEPS, _MOST_STEPS = 40, 400
+_SMALLEST_SAFE_BATCH, _LARGEST_BATCH = 32, 2048
+_NARROWEST, _WIDEST = 16, 256  # under dim=auto, which is otherwise a dimension a class
+_USUAL_HINGE_SCALE = 3.0  # from margins to logits, until validation says better
+_MOST_TELLING, _MOST_CLASSES_TOLD = 20, 12
 
 
 class BagClassifier(GradientModel):
@@ -35,13 +46,15 @@ class BagClassifier(GradientModel):
     kind = "texts"
     tasks = ("classify",)
     replayable = True
+    calibration: Tensor  # the scale and the shift of the logits
 
     def __init__(
         self,
         data: TrainingTexts,
         *,
-        dim: Count,
-        ngrams: Count,
+        dim: Count | Literal["auto"],
+        ngrams: Count | Literal["auto"],
+        characters: bool | Literal["auto"],
         min_count: Count,
         max_vocabulary: Count | None,
         max_tokens: Count | None,
@@ -50,12 +63,14 @@ class BagClassifier(GradientModel):
         distinct: bool,
         pooling: Pooling,
         smoothing: Positive,
+        ratio_power: NonNegative,
+        idf_power: NonNegative,
         ending: NonNegative,
         hidden: Count | None,
         bias: bool,
         table_init: NonNegative,
         head_init: Literal["glorot", "normal", "positive", "unit"],
-        loss: Literal["cross_entropy", "squared"],
+        loss: Loss,
         reduction: Literal["mean", "sum"],
         balanced_sample: Count | None,
         batch_size: Count | None,
@@ -66,9 +81,9 @@ class BagClassifier(GradientModel):
         super().__init__(lr, weight_decay)
         if pad and max_tokens is None:
             raise UserError("model.pad=true needs model.max_tokens, the length to pad to.")
-        require_memory((40 + 12 * ngrams) * sum(map(len, data.texts)) / 3, "The texts' n-grams")
-        settings = TextSettings(
+        self.settings = TextSettings(
             ngrams,
+            characters,
             min_count,
             max_vocabulary,
             max_tokens,
@@ -77,48 +92,48 @@ class BagClassifier(GradientModel):
             distinct,
             pooling,
             smoothing,
+            ratio_power,
+            idf_power,
             ending,
         )
+        longest, has_characters = self.settings.for_corpus(data.texts)
+        per_token = 40 + 12 * longest + 300 * has_characters
+        require_memory(per_token * sum(map(len, data.texts)) / 3, "The texts' n-grams")
         rows = _balanced(data, balanced_sample)
-        self.labels = data.labels[rows]
-        texts = data.texts if balanced_sample is None else [data.texts[row] for row in rows]
-        self.features, weighted = data.prepared(
-            (settings, balanced_sample),
-            lambda: TextFeatures.fit(settings, texts, self.labels, data.classes),
-        )
+        self.labels, self.classes = data.labels[rows], data.classes
+        self.texts = data.texts if balanced_sample is None else [data.texts[row] for row in rows]
+        self.features, weighted = data.prepared((self.settings, balanced_sample), self._featurize)
         self.matrix = self._as_matrix(weighted)
-        self.squared, self.reduction, self.table_lr = loss == "squared", reduction, table_lr
-        largest = np.clip(len(rows) // _MOST_STEPS, 128, _LARGEST_BATCH)
-        self.batch_size = batch_size or int(np.clip(len(rows) // _FEWEST_STEPS, 1, largest))
+        self.loss_name, self.reduction, self.table_lr = loss, reduction, table_lr
+        self.batch_size = batch_size or _batch_size(self.matrix, table_lr, loss)
         self._cached: tuple[list[str], Batch] | None = None
 
+        self.multilabel, self.given_dim = self.labels.ndim == 2, dim
+        outputs = data.classes if data.classes > 2 or self.multilabel else 1
+        dim = min(_NARROWEST * ceil(outputs / _NARROWEST), _WIDEST) if dim == "auto" else dim
         size = self.matrix.shape[1]
         touched = self.batch_size * self.matrix.nnz // max(len(rows), 1) if table_lr else size
         self.footprint = touched * dim
-        require_memory(16 * size * dim, f"A table of {size:,} n-grams by {dim:,} dimensions")
-        self.bag = _bag(torch.from_numpy(aligned(size, dim)).uniform_(-table_init, table_init))
-        self.bag.requires_grad_(table_lr is None)
-        outputs = data.classes if data.classes > 2 else 1
+        self._use_table(_table(size, dim).uniform_(-table_init, table_init))
         inner = [nn.Linear(dim, hidden, bias), nn.ReLU()] if hidden else []
         self.head = nn.Sequential(*inner, nn.Linear(hidden or dim, outputs, bias))
         for layer in list(self.head)[::2]:
             _initialize(layer, head_init)
+        if bias and outputs > 1 and (loss == "hinge" or self.multilabel):
+            _start_below_zero(self.head[-1], loss, outputs)
+        scale = _USUAL_HINGE_SCALE if loss == "hinge" else 1.0
+        self.register_buffer("calibration", torch.tensor([scale, 0.0]))
+
+    def _featurize(self, other_words: Sequence[str] = ()) -> tuple[TextFeatures, Weighted]:
+        return TextFeatures.fit(self.settings, self.texts, self.labels, self.classes, other_words)
+
+    def _use_table(self, table: Tensor) -> None:
+        self.bag = nn.EmbeddingBag.from_pretrained(
+            table, freeze=self.table_lr is not None, mode="sum", include_last_offset=True
+        )
 
     def forward(self, batch: Batch) -> Tensor:
         return self.head(batch @ self.bag.weight)
-
-    def criterion(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        binary = outputs.shape[1] == 1
-        if self.squared:
-            targets = labels[:, None] if binary else functional.one_hot(labels, outputs.shape[1])
-            loss = (outputs - targets).square().sum()
-        elif binary:
-            loss = functional.binary_cross_entropy_with_logits(
-                outputs[:, 0], labels.float(), reduction="sum"
-            )
-        else:
-            loss = -log_likelihoods(outputs, labels).sum()
-        return loss / len(labels) if self.reduction == "mean" else loss
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
@@ -144,7 +159,12 @@ class BagClassifier(GradientModel):
             pooled.requires_grad_().register_hook(
                 lambda gradient: bags.add_to(self.bag.weight.data, gradient * scale)
             )
-        return self.criterion(self.head(pooled), labels)
+        loss = summed_loss(self.loss_name, self.head(pooled), labels)
+        return loss / len(labels) if self.reduction == "mean" else loss
+
+    def calibrate(self, fit: Callable[[], tuple[float, float]]) -> None:
+        scale, shift = fit()
+        self.calibration.mul_(scale)[1] += shift
 
     def logits(self, texts: Any = None) -> Tensor:
         if self._cached is None or self._cached[0] is not texts:  # validation asks in each epoch
@@ -155,47 +175,62 @@ class BagClassifier(GradientModel):
         """[texts, classes] probabilities, and whether each text has a known word."""
         bags = self.features(texts)
         logits = self._as_logits(self(Batch.of(self._as_matrix(bags), self.device)))
-        return logits.softmax(1).cpu().numpy(), self.features.have_known_words(bags)
+        probabilities = logits.sigmoid() if self.multilabel else logits.softmax(1)
+        return probabilities.cpu().numpy(), self.features.have_known_words(bags)
 
     def _as_matrix(self, texts: Weighted) -> csr_array:
         shape = len(texts.offsets) - 1, self.features.rows
         return csr_array((texts.weights, texts.ids, texts.offsets), shape)
 
     def _as_logits(self, outputs: Tensor) -> Tensor:
-        if self.squared:  # its outputs estimate probabilities
-            both = torch.cat([1 - outputs, outputs], 1) if outputs.shape[1] == 1 else outputs
-            return both.clamp(1e-6, 1).log()
-        return functional.pad(outputs, (1, 0)) if outputs.shape[1] == 1 else outputs
+        scale, shift = self.calibration
+        return scale * as_logits(self.loss_name, outputs, self.multilabel) + shift
+
+    def _label_scores(self, outputs: Tensor) -> Tensor:
+        """For each label, the score that explanations speak of. With two classes, its log-odds."""
+        if self.multilabel:
+            return self.calibration[0] * outputs
+        both = torch.cat([-outputs, outputs], 1) if outputs.shape[1] == 1 else outputs
+        return self.calibration[0] * (both - both.mean(1, keepdim=True))
 
     def explain(self, text: str, label: int, top: int = 10) -> list[tuple[str, float]]:
-        """The n-grams that move the label's score most, for it or against it."""
-        return self._top_ngrams(self._as_matrix(self.features([text])), label, top, signed=False)
+        """The words and n-grams that move the label's score most, for it or against it.
 
-    def _top_ngrams(
-        self, bags: csr_array, label: int, top: int, signed: bool
-    ) -> list[tuple[str, float]]:
-        """By gradient times input, summed over the texts. For a linear head, that is exact."""
-        batch = Batch.of(bags, self.device)
+        By gradient times input, which for a linear head is exact.
+        """
+        bag = self._as_matrix(self.features([text]))
+        batch = Batch.of(bag, self.device)
         with torch.enable_grad():
             weights = batch.weights.clone().requires_grad_()
-            outputs = self(batch._replace(weights=weights))
-            centred = outputs - outputs.mean(1, keepdim=True)
-            score = outputs * (2 * label - 1) if outputs.shape[1] == 1 else centred[:, label]
-            (gradient,) = torch.autograd.grad(score.sum(), weights)
-        features, places = np.unique(bags.indices, return_inverse=True)
-        effects = np.bincount(places, (gradient * batch.weights).cpu().numpy(), len(features))
-        order = np.argsort(-effects if signed else -np.abs(effects), kind="stable")[:top]
-        return [(self.features.spell(int(features[at])), float(effects[at])) for at in order]
+            score = self._label_scores(self(batch._replace(weights=weights)))[0, label]
+            (gradient,) = torch.autograd.grad(score, weights)
+        effects: dict[str, float] = defaultdict(float)
+        names = self.features.spell_in(text, bag.indices)
+        for name, effect in zip(names, (gradient * batch.weights).tolist(), strict=True):
+            effects[name] += effect
+        return sorted(effects.items(), key=lambda item: -abs(item[1]))[:top]
+
+    def _telling_ngrams(self) -> list[list[tuple[str, float]]]:
+        """For each class, the reasonably common n-grams that add most to a text that has them."""
+        sample = self.matrix[:: max(1, self.matrix.nnz // 2_000_000), : self.features.spelt]
+        counts = np.bincount(sample.indices, minlength=sample.shape[1])
+        common = np.flatnonzero(counts >= np.clip(sample.shape[0] // 300, 1, 25))
+        weights = self.calibration.new_tensor(sample.sum(0)[common] / counts[common])
+        rows = self.bag.weight[common] * weights[:, None]
+        effects = self._label_scores(self.head(rows) - self.head(rows.new_zeros(rows.shape[1])))
+        values, places = effects.T[:_MOST_CLASSES_TOLD].topk(min(_MOST_TELLING, len(common)))
+        return [
+            list(zip(map(self.features.spell, common[best].tolist()), found, strict=True))
+            for found, best in zip(values.tolist(), places.cpu().numpy(), strict=True)
+        ]
 
     def embeddings(self) -> Tensor:
         """The words' vectors, without those of longer n-grams and of padding."""
         return self.bag.weight[: len(self.features.words)]
 
     def details(self) -> dict[str, Any]:
-        sample = self.matrix[:: max(1, self.matrix.nnz // 200_000)]
-        classes = range(min(int(self.labels.max()) + 1, 12))
-        ngrams = [self._top_ngrams(sample, label, 20, signed=True) for label in classes]
         word_classes = self._as_logits(self.head(self.embeddings())).argmax(1).tolist()
+        ngrams = self._telling_ngrams()
         return {"words": self.features.words, "word_classes": word_classes, "ngrams": ngrams}
 
     def saved_weights(self) -> Tensors:
@@ -203,22 +238,68 @@ class BagClassifier(GradientModel):
         return self.state_dict() | vocabulary
 
     def initialize_from(self, weights: Tensors) -> None:
+        if "word_vectors" in weights:
+            self._start_from_vectors(words_in(weights["words"].numpy()), weights["word_vectors"])
+            return
         for name, array in self.features.state().items():
             if name != "features.weights" and not np.array_equal(array, weights.get(name)):  # type: ignore[arg-type]
                 raise RuntimeError("its vocabulary comes from other texts or settings")
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
+    def _start_from_vectors(self, words: list[str], vectors: Tensor) -> None:
+        """Of `model=word2vec`. Its words count even if no training text has them."""
+        device, dim = self.device, vectors.shape[1]
+        if self.given_dim not in ("auto", dim) or len(self.head) > 1:
+            raise RuntimeError(f"word vectors need model.dim=auto or {dim}, and model.hidden=null")
+        self.features, weighted = self._featurize(words)
+        self.matrix, size = self._as_matrix(weighted), len(self.features.words)
+        places = {word: row for row, word in enumerate(words)}
+        rows = [places.get(word, -1) for word in self.features.words]
+        vectors = torch.cat([vectors, vectors.new_zeros(1, dim)])[rows]
+        old: Any = self.head[0]
+        flags = self.labels if self.multilabel else np.eye(self.classes, dtype=bool)[self.labels]
+        signs = np.where(flags[:, -old.out_features :], 1, -1).astype(np.float32)
+        table = _table(self.features.rows, dim).zero_()
+        self.head[0] = layer = nn.Linear(dim, old.out_features, old.bias is not None)
+        table[:size], weight, bias = starting_point(vectors, self.matrix[:, :size], signs)
+        layer.load_state_dict({"weight": weight, "bias": bias}, strict=False)
+        self._use_table(table)
+        self.to(device)
+
     def restore(self, weights: Tensors) -> None:
         arrays = {name: tensor.numpy() for name, tensor in weights.items()}
-        self.features = TextFeatures.from_state(self.features.settings, arrays)
-        if len(weights["bag.weight"]) != self.features.rows:
+        self.features = TextFeatures.from_state(self.settings, arrays)
+        table, first = weights["bag.weight"], self.head[0]
+        if len(table) != self.features.rows:
             raise RuntimeError("the vocabulary and its table differ in length")
-        self.bag = _bag(weights["bag.weight"])
+        self._use_table(table)
+        if self.given_dim == "auto":  # it may have been that of word vectors
+            self.head[0] = nn.Linear(table.shape[1], first.out_features, first.bias is not None)  # type: ignore[arg-type]
         super().restore({n: w for n, w in weights.items() if not n.startswith("features.")})
+        self.requires_grad_(False)
 
 
-def _bag(table: Tensor) -> nn.EmbeddingBag:
-    return nn.EmbeddingBag.from_pretrained(table, mode="sum", include_last_offset=True)
+def _table(rows: int, dim: int) -> Tensor:
+    require_memory(16 * rows * dim, f"A table of {rows:,} n-grams by {dim:,} dimensions")
+    return torch.from_numpy(aligned(rows, dim))
+
+
+def _batch_size(texts: csr_array, table_lr: float | None, loss: Loss) -> int:
+    """A batch's changes to the rows that its texts share add up, and must not overshoot."""
+    size = texts.shape[0]
+    largest = np.clip(size // _MOST_STEPS, 128, _LARGEST_BATCH)
+    if table_lr and texts.nnz:
+        sample = texts[:: 1 + size // 1000]
+        overlap = np.square(sample.mean(0)).sum()  # the mean product of two texts
+        curvature = 1 if loss == "hinge" else 0.1
+        largest = min(largest, max(_SMALLEST_SAFE_BATCH, 1 / (curvature * table_lr * overlap)))
+    return int(np.clip(size // _FEWEST_STEPS, 1, largest))
+
+
+def _start_below_zero(layer: Any, loss: Loss, labels: int) -> None:
+    """Each label is told from all the others, so the first answer for each is no."""
+    starts = {"hinge": 2 / labels - 1, "cross_entropy": -log(labels - 1), "squared": 1 / labels}
+    nn.init.constant_(layer.bias, starts[loss])
 
 
 def _initialize(layer: Any, rule: str) -> None:
@@ -239,6 +320,8 @@ def _balanced(data: TrainingTexts, size: int | None) -> np.ndarray:
     """The rows to train on: all, or the same fixed number from each class."""
     if size is None or not data.texts:
         return np.arange(len(data.texts))
+    if data.labels.ndim == 2:
+        raise UserError("model.balanced_sample needs texts with one label each.")
     order = np.random.default_rng(0).permutation(len(data.texts))
     each = max(1, size // data.classes)
     return np.concatenate([order[data.labels[order] == c][:each] for c in range(data.classes)])

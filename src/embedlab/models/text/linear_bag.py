@@ -10,12 +10,7 @@ from embedlab.contracts.results import Arrays
 from embedlab.models.text.kernels.bags import sum_rows
 from embedlab.models.text.text_features import TextFeatures, TextSettings
 
-_LINEAR = {
-    "_target_": "embedlab.models.BagClassifier",
-    "hidden": None,
-    "bias": True,
-    "loss": "cross_entropy",
-}
+_LINEAR = {"_target_": "embedlab.models.BagClassifier", "hidden": None, "bias": True}
 
 
 @dataclass(frozen=True)
@@ -24,29 +19,33 @@ class LinearBag:
     table: np.ndarray
     weight: np.ndarray
     bias: np.ndarray
+    calibration: np.ndarray
+    multilabel: bool
 
     @classmethod
-    def of(cls, model: dict[str, Any], weights: Arrays) -> "LinearBag | None":
+    def of(cls, model: dict[str, Any], weights: Arrays, multilabel: bool) -> "LinearBag | None":
         """None for any other model, and for a run whose parts do not fit: torch will say why."""
-        if not _LINEAR.items() <= model.items():
+        if not _LINEAR.items() <= model.items() or model.get("loss") == "squared":
             return None
         try:
             features = TextFeatures.from_state(msgspec.convert(model, TextSettings), weights)
-            table, weight, bias = (
-                weights[n] for n in ("bag.weight", "head.0.weight", "head.0.bias")
-            )
+            names = "bag.weight", "head.0.weight", "head.0.bias", "calibration"
+            table, weight, bias, calibration = (weights[name] for name in names)
         except (msgspec.ValidationError, KeyError, RuntimeError):
             return None
-        fits = table.shape == (features.rows, model.get("dim"))
-        fits &= weight.shape == (len(bias), model.get("dim"))
-        return cls(features, table, weight, bias) if fits else None
+        dim = table.shape[-1] if model.get("dim") == "auto" else model.get("dim")
+        fits = table.shape == (features.rows, dim) and weight.shape == (len(bias), dim)
+        return cls(features, table, weight, bias, calibration, multilabel) if fits else None
 
     def classify(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """[texts, classes] probabilities, and whether each text has a known word."""
         bags = self.features(texts)
         pooled = np.zeros((len(texts), self.table.shape[1]), np.float32)
         sum_rows(self.table, *bags, pooled)
-        logits = pooled @ self.weight.T + self.bias
+        scale, shift = self.calibration
+        logits = scale * (pooled @ self.weight.T + self.bias) + shift
+        if self.multilabel:
+            return np.exp(-np.logaddexp(0, -logits)), self.features.have_known_words(bags)
         if len(self.bias) == 1:  # two classes share one output
             logits = np.hstack([np.zeros_like(logits), logits])
         odds = np.exp(logits - logits.max(1, keepdims=True))

@@ -64,3 +64,19 @@ def add_to_rows(
             row, weight = table[_row(table, ids, place)], weights[place]
             for column in range(len(row)):
                 row[column] += weight * change[column]
+
+
+@kernel
+def interleave(
+    first: np.ndarray,
+    first_ends: np.ndarray,
+    second: np.ndarray,
+    second_ends: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each bag's values from `first`, and then its values from `second`."""
+    for bag in range(len(first_ends) - 1):
+        for place in range(first_ends[bag], first_ends[bag + 1]):
+            out[place + second_ends[bag]] = first[place]
+        for place in range(second_ends[bag], second_ends[bag + 1]):
+            out[place + first_ends[bag + 1]] = second[place]

@@ -1,0 +1,2 @@
+_target_: embedlab.datasets.CheckIns
+name: yelp2018

@@ -1,0 +1,9 @@
+# @package _global_
+# The graph filter alone, with a low rank and few neighbours.
+defaults:
+  - override /model: graph_filter
+
+model:
+  rank: 31 # with the column for the sparse part, a vector fills two cache lines
+  neighbours: 100
+  powers: { users: 0.3, items: 0.3, history: 0.2 }

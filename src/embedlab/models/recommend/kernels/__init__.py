@@ -1,0 +1,1 @@
+"""numba kernels that only the recommenders use."""

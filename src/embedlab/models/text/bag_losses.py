@@ -1,0 +1,42 @@
+"""The losses of a text classifier, and the logits that each one's outputs stand for."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from embedlab.kernels.softmax import log_likelihoods
+
+Loss = Literal["hinge", "cross_entropy", "squared"]
+
+_LINEAR_FROM = 2.0  # a larger miss pulls no harder, so no rate makes training diverge
+
+
+def summed_loss(loss: Loss, outputs: Tensor, labels: Tensor) -> Tensor:
+    """`labels` are classes, or flags for each label. Two classes share one output."""
+    if labels.ndim == 2:
+        flags = labels
+    elif outputs.shape[1] == 1:
+        flags = labels[:, None] > 0
+    elif loss == "cross_entropy":
+        return -log_likelihoods(outputs, labels).sum()
+    else:
+        flags = labels[:, None] == torch.arange(outputs.shape[1], device=labels.device)
+    if loss == "hinge":  # a linear SVM's squared hinge, each class against the rest
+        misses = (1 + torch.where(flags, -outputs, outputs)).relu()
+        return functional.huber_loss(misses, torch.zeros_like(misses), "sum", _LINEAR_FROM)
+    if loss == "squared":
+        return (outputs - flags.float()).square().sum()
+    return functional.binary_cross_entropy_with_logits(outputs, flags.float(), reduction="sum")
+
+
+def as_logits(loss: Loss, outputs: Tensor, multilabel: bool) -> Tensor:
+    """[texts, classes], before calibration."""
+    is_shared = outputs.shape[1] == 1 and not multilabel
+    if loss != "squared":
+        return functional.pad(outputs, (1, 0)) if is_shared else outputs
+    # These outputs estimate probabilities.
+    if multilabel:
+        return outputs.logit(1e-6)
+    return (torch.cat([1 - outputs, outputs], 1) if is_shared else outputs).clamp(1e-6, 1).log()
