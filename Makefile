@@ -35,7 +35,7 @@ test-install:
 	UV=$(UV) tests/install/fresh.sh 3.14 highest
 
 bench: sparse peers
-	for name in networks graph_level verbs gcn node_models studies node2vec recommend text scale; do \
+	for name in networks graph_level verbs gcn node_models studies node2vec recommend text scale large_graphs; do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

@@ -1,7 +1,6 @@
 """Large generated inputs with planted structure, at full size and at a tenth of it.
 
-Each measurement is a process of its own, so that its peak memory is its own. `minibatch` needs
-the `sparse` extra.
+Each measurement is a process of its own, so that its peak memory is its own.
 """
 
 import argparse
@@ -42,24 +41,6 @@ def gcn_pyg(share: float, file: Path) -> Timed:
     data.train_mask, data.val_mask, data.test_mask = part < 8, part == 8, part == 9
     form = Form(edges=MATRICES[-1])
     return timed(lambda: pyg_gcn.run(parts_of(data, form), 0, hidden=(256, 256), epochs=5))
-
-
-def minibatch(share: float, file: Path) -> Timed:
-    graph = generated(int(2e6 * share), int(2e7 * share), 32)
-    sampling = (
-        "trainer=minibatch",
-        "trainer.sampling.fanout=[5,5]",
-        "trainer.sampling.batch_size=4096",
-    )
-    return ours(
-        "accuracy",
-        *graph,
-        *sampling,
-        "task.train=0.2",
-        "task.val=0.01",
-        "trainer.epochs=1",
-        "trainer.device=cpu",
-    )
 
 
 def read(share: float, file: Path) -> Timed:
@@ -137,7 +118,6 @@ PARTS = {
     "walks": [walks],
     "ratings": [ratings],
     "texts": [texts],
-    "minibatch": [minibatch],
 }
 
 if __name__ == "__main__" and sys.argv[1:2] == ["--measure"]:

@@ -3,6 +3,7 @@ _target_: embedlab.datasets.Edges
 path: null # an edge table, or one of the graph formats in docs/data.md
 labels: null # a table of node, label and optionally split
 features: null # a table with a row a node, or rows of node, feature, value, or a .npy file
+mmap: null # true: leave a .npy file of features on disk, and read only the rows in use
 text: auto # the feature columns that are text, or names, or none; auto: any that holds sentences
 directed: false
 multilabel: false # true: a node may have several rows in the label table

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from embedlab.studies.sweep import Ranking
 
 __all__ = [
+    "NeighborSampler",
     "UserError",
     "accelerate",
     "load",
@@ -36,6 +37,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "accelerate":  # a package that can be called
         return import_module("embedlab.accelerate")
+    if name == "NeighborSampler":
+        return import_module("embedlab.accelerate.sampler").NeighborSampler
     raise AttributeError(f"module 'embedlab' has no attribute {name!r}")
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from embedlab import leaks
+from embedlab import distributed, leaks
 from embedlab.config.build import checked, constructor, nested_targets
 from embedlab.config.files import Config
 from embedlab.config.sources import sources
@@ -39,16 +39,22 @@ class Experiment:
 
         self.config, self.trust, self.parts = config, trust, Parts(config, trust)
         self.trainer = constructor(config.get("trainer"), "trainer", Trainer, trust)()
+        self._require_distributable(self.parts.dataset.kind)
         code = sources(config, trust)
         self.sources = {name: source.in_use for name, source in code.items()}
         for file in (source.file for source in code.values() if source.in_use != source.on_disk):
             log.warning(f"{file} was edited after its import, so its old code runs. Restart Python")
         self.loaded = cache.get(config, self.parts.dataset, trust, given)
         self.parts.require_kind(self.loaded.data.kind)
+        self._require_distributable(self.loaded.data.kind)
+        if len(set(distributed.from_each(self.loaded.fingerprint))) > 1:
+            raise UserError("The processes have loaded different data. Each needs the same files.")
         if self.parts.transforms and self.loaded.data.kind not in ("graph", "graphs"):
             raise UserError("dataset.transforms applies to a graph, and this data is not one.")
         self.edge_unit = 1.0  # of the split that was prepared last
         log.info(f"Data: {self.loaded.data.describe()}")
+        if (processes := distributed.world_size()) > 1:
+            log.info(f"Processes: {processes}, which share each batch")
 
     def splits(self) -> Iterator[tuple[int, Any]]:
         """Each with its number. One that repeats an earlier one is left out."""
@@ -150,7 +156,7 @@ class Experiment:
         started, baselines = time.perf_counter(), list[Baseline]()
         for number, split in self.splits():
             run.styles |= split.styles
-            if pending := run.pending(number, self.seeds):
+            if pending := distributed.from_first(run.pending(number, self.seeds)):
                 self.prepare(split)
                 workspace = writer.SplitWorkspace(run.folder, self.config, number)
                 for outcome in self.fit(split, pending, workspace):
@@ -160,6 +166,25 @@ class Experiment:
             baselines += filter(None, [split.baseline()])
             started = time.perf_counter()
         run.finish(baselines, self.trainer.epochs, self.loaded.seconds, notes)
+
+    def follow(self) -> None:
+        """Under torchrun, the part that every other process has in rank 0's `train_pending`."""
+        for _, split in self.splits():
+            if pending := distributed.from_first(list[int]()):
+                self.prepare(split)
+                list(self.fit(split, pending, None))
+
+    def _require_distributable(self, kind: str | None) -> None:
+        """`kind` is the data's, or None until that is known."""
+        if distributed.world_size() == 1:
+            return
+        if not self.parts.is_network and not self.parts.model.can_sample:
+            distributed.require_alone(f"Training {self.parts.model.__name__}")
+        if not self.trainer.sampling and kind not in ("graphs", None):
+            raise UserError(
+                "Full-batch training cannot be shared among processes. "
+                "Add trainer=minibatch, or start it without torchrun."
+            )
 
     def _transforms_id(self) -> str | None:
         """None for a transform in a script or a notebook, where an edit cannot be noticed."""

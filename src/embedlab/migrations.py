@@ -59,6 +59,8 @@ def stored_config(config: Config, origin: object) -> Config:
     for group, keys in _LATER_KEYS.items():
         if isinstance(node := config.get(group), dict):
             _fill(node, keys.get(str(node.get("_target_")), {}))
+    if isinstance(node := config.get("trainer"), dict) and isinstance(node.get("sampling"), dict):
+        _fill(node["sampling"], {"sampler": "pyg", "scoring": "sampled"})
     return config
 
 

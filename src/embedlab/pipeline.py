@@ -1,20 +1,22 @@
 """Training from overrides: a new run, a resumed one, or a study's job."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from embedlab import changes
+from embedlab import changes, distributed
 from embedlab.changes import OnChange
 from embedlab.config import compose as configs
 from embedlab.config.files import Config
 from embedlab.config.imports import find
 from embedlab.config.keys import RACE, is_race
 from embedlab.config.overrides import keys_of, split_override
-from embedlab.console import Note, log, recording
+from embedlab.console import Note, log, recording, silenced
 from embedlab.contracts.metric import MetricStyle
 from embedlab.errors import UserError
 from embedlab.experiment import Experiment
+from embedlab.limits import TooLargeForFullBatch
 from embedlab.loading import DataCache, Loaded, is_same_data
 from embedlab.opening import open_run
 from embedlab.runs import files, writer
@@ -25,6 +27,33 @@ _HYDRAS_STUDY_KEYS = ("hydra/launcher", "hydra.launcher", "hydra.sweeper")
 
 
 def train(overrides: Sequence[str], data: Any = None, trust: bool = False) -> Run:
+    with distributed.process_group():
+        if distributed.rank():
+            return _follow(data)
+        try:
+            run = _train(overrides, data, trust)
+        except TooLargeForFullBatch as error:
+            if data is not None or keys_of(overrides) & {"resume", "config"}:
+                raise
+            others = [o for o in overrides if split_override(o)[0] != "trainer"]
+            command = shlex.join(["embedlab", "train", *others, "trainer=minibatch"])
+            raise UserError(f"{error}\n{command}") from None
+        distributed.from_first(run.folder)
+        return run
+
+
+def _follow(data: Any) -> Any:
+    """A process of torchrun other than rank 0. It gets the run only if it can see the folder."""
+    trust = False
+    with silenced():
+        if task := distributed.from_first(None):  # else the run is finished already
+            config, trust = task
+            Experiment(config, trust, DataCache(), data).follow()
+    folder: Any = distributed.from_first(None)
+    return open_run(folder, trust) if (folder / files.METRICS).exists() else None
+
+
+def _train(overrides: Sequence[str], data: Any, trust: bool) -> Run:
     settings = dict(map(split_override, overrides))
     if "resume" in settings:
         return _resume(Path(settings.pop("resume")).expanduser().absolute(), settings, data, trust)
@@ -38,6 +67,11 @@ def train(overrides: Sequence[str], data: Any = None, trust: bool = False) -> Ru
     chosen = configs.output_folder(overrides, "run")
     folder = chosen or writer.new_folder_name()
     config = configs.compose(overrides, folder) | {"output_dir": chosen and str(chosen)}
+    if distributed.may_be_restarted():
+        if not chosen:
+            log.warning("Give output_dir=, so that a restart by torchrun continues this run")
+        elif files.is_run(folder) and not changes.changes_since(folder, config, trust):
+            return _resume(folder, {}, data, trust)
     writer.require_unused(folder)
     with recording() as notes:
         experiment = _experiment(config, trust, DataCache(), data)
@@ -70,6 +104,7 @@ def _resume(folder: Path, settings: dict[str, str], data: Any, trust: bool) -> R
         )
     if (folder / files.METRICS).exists():
         log.info("This run is already finished.")
+        distributed.from_first(None)
         return open_run(folder, trust)
     config = configs.apply(files.read_config(folder), [f"{k}={v}" for k, v in settings.items()])
     with recording() as notes:
@@ -151,6 +186,9 @@ def validate(
 
 def _experiment(config: Config, trust: bool, cache: DataCache, data: Any = None) -> Experiment:
     """That of `model=auto` is a study, which its config names as any other part."""
+    if is_race(config):
+        distributed.require_alone("model=auto")
+    distributed.from_first((config, trust))
     kind = find(RACE, "model._target_", trust) if is_race(config) else Experiment
     return kind(config, trust, cache, data)
 

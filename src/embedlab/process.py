@@ -4,8 +4,10 @@ import os
 import random
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -62,3 +64,40 @@ def seed_generators(*keys: int, device: Any = None) -> None:
     torch.default_generator.manual_seed(seed)
     if device is not None and device.type == "cuda":
         torch.cuda.default_generators[device.index].manual_seed(seed)
+
+
+def generator_states(device: Any) -> dict[str, Any]:
+    """In forms that `torch.load` reads with `weights_only`."""
+    import numpy as np
+    import torch
+
+    kind, words, *others = np.random.get_state()  # noqa: NPY002
+    states = {"python": random.getstate(), "numpy": (kind, np.asarray(words).tolist(), *others)}
+    on_gpu = {"cuda": torch.cuda.get_rng_state(device)} if device.type == "cuda" else {}
+    return states | {"torch": torch.get_rng_state()} | on_gpu
+
+
+def restore_generators(states: dict[str, Any], device: Any) -> None:
+    import numpy as np
+    import torch
+
+    random.setstate(states["python"])
+    np.random.set_state(states["numpy"])  # noqa: NPY002
+    torch.set_rng_state(states["torch"])
+    if device.type == "cuda" and "cuda" in states:
+        torch.cuda.set_rng_state(states["cuda"], device)
+
+
+@cache
+def die_with(parent: int) -> None:
+    """A worker would otherwise outlive a killed command, and train on."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -143,10 +143,12 @@ def test_predict_gives_the_scores_that_were_tested(model, train):
 def test_the_decoder_is_never_shown_the_edges_that_it_predicts():
     (split,) = splits_of(as_graph(communities(120)), "task=link")
     whole, predicted = split.train.structure().num_edges, 0
-    for data, graph, ends, is_edge in build_model(split, "model=ncn").batches(0).items:
-        shown, wanted = set(map(tuple, data.edge_index.T.tolist())), ends[is_edge.numpy()]
+    for data, pairs, is_edge in build_model(split, "model=ncn").batches(0).items:
+        shown, wanted = set(map(tuple, data.edge_index.T.tolist())), pairs.ends[is_edge.numpy()]
         assert not shown & set(map(tuple, [*wanted.tolist(), *wanted[:, ::-1].tolist()]))
-        assert not graph.linked[*wanted.T].any() and len(shown) == whole - 2 * len(wanted)
+        assert len(shown) == whole - 2 * len(wanted)
+        degrees = data.edge_index[1].bincount(minlength=120).numpy()[pairs.ends]
+        np.testing.assert_allclose(pairs.heuristics[:, -1], np.log1p(degrees.min(1)), rtol=1e-6)
         predicted += len(wanted)
     assert 2 * predicted == Neighbourhoods.of(split.links).linked.nnz
 

@@ -1,6 +1,7 @@
 """Attention over edges under autograd: by the kernels on a CPU, else by torch's own operations."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from embedlab.accelerate.graphs import over
 from embedlab.kernels.memory import array, empty, is_stacked
 from embedlab.kernels.sparse import Pattern
 from embedlab.kernels.threads import in_parallel
@@ -28,6 +30,13 @@ def attend(
 ) -> Tensor:
     """Each tensor has a row for each source or target, then heads, then channels."""
     weights = keys.new_ones(keys.shape[1:]) if weights is None else weights.view(keys.shape[1:])
+    return over(scoring.edges, partial(_attend, scoring), [keys, values], queries, weights)
+
+
+def _attend(
+    scoring: Scoring, edges: Pattern, keys: Tensor, values: Tensor, queries: Tensor, weights: Tensor
+) -> Tensor:
+    scoring = scoring._replace(edges=edges)
     if not values.is_cpu or is_stacked(values) or values[0].numel() > _WIDEST:
         return _by_torch(scoring, keys, queries, values, weights)
     inputs = (tensor.float() for tensor in (keys, queries, values, weights))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from embedlab.accelerate.graphs import over
 from embedlab.kernels.memory import array, empty, is_stacked
 from embedlab.kernels.sparse import Pattern
 from embedlab.kernels.threads import in_parallel
@@ -17,9 +18,12 @@ class Extreme(NamedTuple):
     is_max: bool
 
     def __matmul__(self, x: Tensor) -> Tensor:
+        return over(self.edges, self._aggregate, [x])
+
+    def _aggregate(self, edges: Pattern, x: Tensor) -> Tensor:
         if not x.is_cpu or is_stacked(x) or x.dtype != torch.float32:
-            return _by_torch(self.edges, x, "amax" if self.is_max else "amin")
-        return _Maximum.apply(self.edges, x) if self.is_max else -_Maximum.apply(self.edges, -x)
+            return _by_torch(edges, x, "amax" if self.is_max else "amin")
+        return _Maximum.apply(edges, x) if self.is_max else -_Maximum.apply(edges, -x)
 
 
 def _by_torch(edges: Pattern, x: Tensor, how: str) -> Tensor:

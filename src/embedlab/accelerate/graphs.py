@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -145,3 +146,15 @@ def most_hops(edge_index: Tensor) -> float:
     """How far messages can go in this graph, and still be those of the whole one."""
     graph = prepared(edge_index, None)
     return graph.hops if isinstance(graph, Subgraph) else math.inf
+
+
+def over(
+    edges: Any, aggregate: Callable[..., Tensor], sources: Sequence[Tensor], *others: Tensor
+) -> Tensor:
+    """`aggregate(edges, *sources, *others)`, where `sources` have a row for each source node.
+
+    In layer-wise scoring, `edges` stands in for a Pattern, and has the rows of the other chunks.
+    """
+    if isinstance(edges, Pattern):
+        return aggregate(edges, *sources, *others)
+    return edges.aggregate(aggregate, sources, *others)

@@ -5,11 +5,13 @@ import atexit
 import gc
 import io
 import sys
+import time
 import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib import import_module
 
+from embedlab import distributed
 from embedlab.console import discard, printable, surviving_a_closed_pipe
 from embedlab.errors import UserError
 
@@ -24,6 +26,7 @@ _VERBS = {
     "crawl": "collect a graph of Wikipedia's See also links",
 }
 _LONG_JOBS = ("train", "tune", "reproduce", "crawl")  # what they save matters, read or not
+_RANK_0_FIRST = 3  # seconds
 
 
 def _skip_the_last_sweep() -> None:
@@ -73,6 +76,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 0
         if isinstance(error, OSError) and _is_from_users_code(error):
             raise
+        if distributed.rank():  # if rank 0 has failed too, it says why, and torchrun ends this one
+            time.sleep(_RANK_0_FIRST)
         with surviving_a_closed_pipe():
             print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return 1

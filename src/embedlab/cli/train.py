@@ -6,11 +6,14 @@ embedlab train model=gcn dataset=edges dataset.path=edges.csv dataset.labels=lab
 embedlab train -m model=gcn model.hidden=16,64 runs=10
 embedlab train config=best.yaml
 embedlab train resume=RUN
+embedlab train model=gnn dataset=pubmed trainer=minibatch
+torchrun --nproc-per-node=2 -m embedlab train model=gnn trainer=minibatch
 """
 
 import argparse
 
 import embedlab
+from embedlab import distributed
 from embedlab.config import flags
 from embedlab.config.compose import compose, hydra_settings
 from embedlab.config.files import choices
@@ -43,6 +46,8 @@ def run(options: argparse.Namespace) -> None:
         _sweep(overrides, options.trust)
     else:
         result = embedlab.train(*overrides, trust=options.trust)
+        if distributed.rank():
+            return
         print(*map(printable, result.summary), sep="\n")
         print(f"Trained in {result.metrics['seconds']['fit']:.2f} s. Saved in {result.folder}")
 

@@ -173,18 +173,22 @@ class TrainingGraph(TrainingData):
             attributes.edge_weight = attributes.edge_weight / unit
         return replace(self, adjacency=adjacency, attributes=attributes)
 
-    def structure(self) -> Any:
-        """A PyG `Data` of the edges and the further attributes."""
+    def structure(self, list_edges: bool = True) -> Any:
+        """A PyG `Data` of the edges and the further attributes.
+
+        Without `list_edges`, no `edge_index` is made of `adjacency`, which saves 16 bytes an edge.
+        """
         import torch
         from torch_geometric.data import Data
 
         data = Data() if self.attributes is None else copy(self.attributes)
         data.num_nodes = self.size
         if "edge_index" not in data:
-            edges = self.adjacency.tocoo()
-            data.edge_index = torch.from_numpy(np.stack(edges.coords, dtype=np.int64))
-            if (edges.data != 1).any():
-                data.edge_weight = torch.tensor(edges.data)
+            if list_edges:
+                ends = self.adjacency.tocoo(copy=False).coords
+                data.edge_index = torch.from_numpy(np.stack(ends, dtype=np.int64))
+            if (self.adjacency.data != 1).any():
+                data.edge_weight = torch.tensor(self.adjacency.data)
         return data
 
     def supervision(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -27,8 +27,16 @@ Schedule = Callable[[float], float]
 
 
 class Sampling(Struct, frozen=True, forbid_unknown_fields=True):
+    """See configs/trainer/minibatch.yaml."""
+
     batch_size: Count
-    fanout: Annotated[list[Count], Meta(min_length=1)]
+    fanout: Annotated[list[Annotated[int, Meta(ge=-1)]], Meta(min_length=1)]
+    sampler: Literal["numba", "pyg"] = "numba"
+    scoring: Literal["auto", "exact", "sampled"] = "auto"
+
+    def __post_init__(self) -> None:
+        if 0 in self.fanout:
+            raise ValueError("each fanout must be at least 1, or -1 for all neighbours")
 
 
 @dataclass(frozen=True)
@@ -112,6 +120,9 @@ class Model(nn.Module, ABC):
     takes_batch_size = False
     """Whether `trainer.batch_size` applies to it."""
 
+    can_resume_within_epoch = False
+    """Whether its state dict is all that a step needs of the steps before it, in the same epoch."""
+
     can_stack = can_autocast = False
     """Whether it is worth trying its seeds as one stack, and whether it can compute in bfloat16."""
 
@@ -189,6 +200,10 @@ class Model(nn.Module, ABC):
         raise UserError(
             f"{type(self).__name__} learns about its own nodes, so cannot be inductive."
         )
+
+    def score_on_samples(self) -> bool:
+        """After training on samples, stop scoring exactly. False if that changes nothing."""
+        return False
 
     def preprocessing(self) -> Arrays:
         """What was fitted to the training data, for the run to apply to new data."""

@@ -1,6 +1,7 @@
 """What training produces, and where the trainer keeps unfinished work."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -46,8 +47,6 @@ class Outcome:
 class Workspace(Protocol):
     """The run folder, as the trainer sees it while it works on one split."""
 
-    def save_checkpoint(self, seeds: range, content: memoryview) -> None: ...
-
-    def load_checkpoint(self, seeds: range) -> bytes | None: ...
+    def checkpoint_file(self, seeds: range) -> Path: ...
 
     def logged_run(self, seed: int, first_epoch: int) -> LoggedRun: ...

@@ -98,6 +98,10 @@ class PairSplit(NetworkSplit):
         """[edges, 2] nodes, to check that no other run has seen them."""
 
     @abstractmethod
+    def training_edges(self) -> Tensor:
+        """[edges, 2] nodes, with each linked pair once."""
+
+    @abstractmethod
     def pair_batches(self) -> Batches:
         """One epoch. A batch is two arrays: [pairs, 2] nodes, and which of the pairs are edges."""
 

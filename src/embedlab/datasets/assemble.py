@@ -11,6 +11,7 @@ from embedlab.errors import UserError
 from embedlab.limits import require_memory
 
 LARGEST_NUMBER = float(np.finfo(np.float32).max)
+_BLOCK = 2**20  # values
 
 
 def numbered(size: int) -> list[str]:
@@ -49,9 +50,13 @@ def adjacency_from_edges(
         raise UserError(f"{origin} has no edges.")
 
     values = np.ones(len(sources), np.float32) if weights is None else weights
+    if size < 2**31:  # scipy would keep 64 bits for each edge
+        sources, targets = (ends.astype(np.int32, copy=False) for ends in (sources, targets))
     adjacency = csr_array((values, (sources, targets)), shape=(size, size))
+    del values
     merged = "merged" if weights is None else "merged, adding the weights"
     report(origin, len(sources) - adjacency.nnz, "repeated edge", merged)
+    del sources, targets
     if weights is None:
         adjacency.data[:] = 1
     elif not np.isfinite(adjacency.data).all():
@@ -89,13 +94,18 @@ def adjacency_from_index(
     return adjacency_from_edges(edge_index[0], edge_index[1], weights, size, directed, origin)
 
 
-def checked_features(matrix: Any, size: int, origin: object) -> Features:
+def checked_features(matrix: Any, size: int, origin: object, as_is: bool = False) -> Features:
+    """As float32. `as_is` keeps the type, so that a memory-mapped file is not copied."""
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or matrix.shape[0] != size or not matrix.shape[1]:
         raise UserError(f"{origin}: features of shape {matrix.shape} do not suit {size:,} nodes.")
     with np.errstate(over="ignore"):
-        features = (csr_array if issparse(matrix) else np.ascontiguousarray)(matrix, dtype="f")
-    if not np.isfinite(features.data if issparse(features) else features).all():
+        convert = csr_array if issparse(matrix) else np.ascontiguousarray
+        features = np.asarray(matrix) if as_is else convert(matrix, dtype="f")
+        values: Any = features.data if issparse(features) else features.reshape(-1)
+        blocks = (values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK))
+        is_finite = all(np.isfinite(block.astype("f", copy=False)).all() for block in blocks)
+    if not is_finite:
         raise UserError(f"{origin} has features that are not finite.")
     return features
 

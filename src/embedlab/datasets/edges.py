@@ -1,5 +1,6 @@
 """`dataset=edges`: the user's own graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from embedlab.contracts.data import Partition
 from embedlab.contracts.graph import Graph
 from embedlab.datasets import edge_list, headings, matrices, networks
 from embedlab.datasets.arrays import graph_from_arrays, read_mat, read_npz
+from embedlab.datasets.assemble import checked_features
 from embedlab.datasets.classes import Unlabelled
 from embedlab.datasets.edge_list import EdgeList
 from embedlab.datasets.feature_tables import FeatureLayout, FeatureTable
@@ -25,7 +27,11 @@ from embedlab.datasets.text_files import BINARY_TABLES, format_suffix, read_text
 from embedlab.datasets.text_vectors import TextChoice, TextSettings
 from embedlab.errors import UserError
 
-_ARRAY_READERS = {".npz": read_npz, ".mat": read_mat}
+_ARRAY_READERS: dict[str, Callable[[Path], dict[str, Any]]] = {
+    ".npz": read_npz,
+    ".mat": read_mat,
+    ".npy": lambda path: {"edges": matrices.read_npy(path)},
+}
 
 
 class Columns(Struct, frozen=True, forbid_unknown_fields=True):
@@ -52,6 +58,7 @@ class Edges(TableSource):
     features_format: TableFormat
     text: TextChoice
     text_encoder: str | None
+    mmap: bool | None = None
     fitted: list[Column] | None = None
     fitted_node: str | None = None
     """A run's own feature columns, and the heading of its nodes, when this is new data for it."""
@@ -62,7 +69,7 @@ class Edges(TableSource):
         if not isinstance(path, Path) or path.suffix.lower() in BINARY_TABLES:
             return self._join(inputs, self._edges_of(self.read(inputs, "edges", reading)))
         if reader := _ARRAY_READERS.get(path.suffix.lower()):
-            return self._join_to(inputs, graph_from_arrays(reader(path), self.directed, path.name))
+            return self._of_arrays(inputs, reader(path))
         if is_linqs(path):
             return self._join(inputs, *read_linqs(path, self.encoding))
         if format_suffix(path) == ".mtx":
@@ -80,6 +87,21 @@ class Edges(TableSource):
     @property
     def _edge_columns(self) -> tuple[Choice, Choice, Choice]:
         return self.columns.source, self.columns.target, self.columns.weight
+
+    def _of_arrays(self, inputs: Inputs, arrays: dict[str, Any]) -> Graph:
+        origin = inputs["edges"].name
+        if not self.mmap:
+            return self._join_to(inputs, graph_from_arrays(arrays, self.directed, origin))
+        # Rows are nodes already, so a large graph need not go through the nodes' names.
+        x, name = matrices.mapped_features(inputs.get("features"))
+        tables = {key: given for key, given in inputs.items() if key != "features"}
+        if isinstance(labels := tables.get("labels"), Path) and matrices.is_array(labels):
+            arrays["y"] = np.asarray(matrices.read_npy(tables.pop("labels")))
+        graph = graph_from_arrays(arrays, self.directed, origin, len(x))
+        arrays.clear()  # the edges, as they were read
+        if len(tables) > 1:
+            return self._join_to(inputs, graph)
+        return replace(graph, features=checked_features(x, len(graph.names), name, as_is=True))
 
     def _edges_of(self, table: Table) -> EdgeList:
         is_open = self._edge_columns == (None, None, None)
@@ -101,6 +123,8 @@ class Edges(TableSource):
         order: list[str] | None = None,
     ) -> Graph:
         """`order` is that of the nodes in the graph's file, which an array's rows follow."""
+        if self.mmap:
+            return self._join_mapped(inputs, edges, labels, order)
         ids, columns = edges.ids, self.columns
         usual = {
             "labels": (*headings.NODE, *headings.LABEL, *headings.SPLIT),
@@ -139,9 +163,25 @@ class Edges(TableSource):
         text.require_used(column["kind"] for column in graph.columns.get("x", ()))
         return graph
 
+    def _join_mapped(
+        self, inputs: Inputs, edges: EdgeList, labels: LabelTable | None, order: list[str] | None
+    ) -> Graph:
+        """The file cannot be reordered, so the nodes must already be in the order of its rows."""
+        x, name = matrices.mapped_features(inputs.get("features"))
+        rows = order or matrices.row_names(len(x), name, edges.ids)
+        others = {key: given for key, given in inputs.items() if key != "features"}
+        with_all_rows = replace(edges, nodes=text_column(rows))
+        graph = replace(self, mmap=None)._join(others, with_all_rows, labels, order=order)
+        if graph.names != rows:
+            raise UserError(
+                f"With dataset.mmap=true, every node must be the number of a row of {name}, "
+                "in the edges and in the labels."
+            )
+        return replace(graph, features=checked_features(x, len(rows), name, as_is=True))
+
     def _join_to(self, inputs: Inputs, graph: Graph) -> Graph:
         """Give a graph that came as arrays the labels or features of the user's tables."""
-        if len(inputs) == 1:
+        if len(inputs) == 1 and not self.mmap:
             return graph
         origin, names = inputs["edges"].name, text_column(graph.names)
         ends = graph.adjacency.tocoo()

@@ -98,17 +98,36 @@ def table_of_array(
     given: Path | np.ndarray, name: str, ids: KnownIds, order: list[str] | None
 ) -> Table:
     """A row a node: in `order` if the graph's file has one, and otherwise row i for node i."""
+    advice = "To leave it on disk, give dataset.mmap=true." if name == "features" else ""
     array, name = (read_npy(given), given.name) if isinstance(given, Path) else (given, name)
     if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "biufU":
         raise UserError(
             f"{name} must hold numbers, a row a node, not {array.dtype} of shape {array.shape}."
         )
-    require_memory(4 * array.nbytes, f"Reading {name}")
-    order = order or _row_names(len(array), name, ids)
+    require_memory(4 * array.nbytes, f"Reading {name}", advice)
+    order = order or row_names(len(array), name, ids)
     if len(order) != len(array):
         raise UserError(f"{name} has {len(array):,} rows, and {ids.origin} {len(order):,} nodes.")
     native = np.uint8 if array.dtype == bool else array.dtype.newbyteorder("=")
     return table_from_array(array.astype(native, copy=False), pa.array(order), name)
+
+
+def mapped_features(given: object) -> tuple[np.ndarray, str]:
+    """For `dataset.mmap`: the features, which stay in their file, and its name."""
+    if not isinstance(given, Path) or not is_array(given):
+        raise UserError("dataset.mmap=true needs dataset.features=FILE.npy, with a row a node.")
+    array = read_npy(given)
+    if array.ndim != 2 or not array.size or array.dtype.kind not in "biuf":
+        raise UserError(
+            f"{given.name} must hold numbers, a row a node, not {array.dtype} of shape "
+            f"{array.shape}."
+        )
+    if not array.flags.c_contiguous:
+        raise UserError(
+            f"{given.name} is stored column by column, so a node's row cannot be read quickly. "
+            "Save it again, as np.ascontiguousarray(x)."
+        )
+    return array, given.name
 
 
 def read_npy(path: Path) -> np.ndarray:
@@ -119,7 +138,7 @@ def read_npy(path: Path) -> np.ndarray:
         raise UserError(f"Cannot read {path}: {error}") from None
 
 
-def _row_names(rows: int, name: str, ids: KnownIds) -> list[str]:
+def row_names(rows: int, name: str, ids: KnownIds) -> list[str]:
     """The rows' numbers: from 0 if there is a node 0, and from 1 if the last row then has one."""
     names, nodes = numbered(rows + 1), set(ids.comparable.to_pylist())
     for counted, end in ((names[:-1], names[0]), (names[1:], names[-1])):

@@ -9,9 +9,10 @@ import torch
 from torch import nn
 from torch_geometric.data import Data
 from torch_geometric.nn import Sequential
+from torch_geometric.utils import degree
 
 from embedlab.errors import UserError, suggest
-from embedlab.networks.inputs import MATRICES
+from embedlab.networks.inputs import FULL_DEGREE, MATRICES
 
 _WHOLE_BATCH = ("data", "batch", "graph", "g")
 _FEATURES = re.compile(r"x|h|inputs?|\w*feat\w*", re.IGNORECASE)
@@ -67,10 +68,14 @@ class Arguments:
 
 
 def _value(data: Data, name: str) -> Any:
-    if name not in data:  # the two that every graph has, even if it does not say so
+    if name not in data:  # those that every graph has, even if it does not say so
         like = {"device": data.edge_index.device}
         if name == "batch":
             data.batch = torch.zeros(data.num_nodes, dtype=torch.int64, **like)
+        elif name == "n_id":
+            data.n_id = torch.arange(data.num_nodes, **like)
+        elif name == FULL_DEGREE:
+            data[name] = degree(data.edge_index[1], data.num_nodes)
         else:
             data.edge_weight = torch.ones(data.num_edges, **like)
     return data[name]

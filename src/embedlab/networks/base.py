@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
+from embedlab import distributed
 from embedlab.console import log
 from embedlab.contracts import logged
 from embedlab.contracts.model import Batches, GradientModel, Tensors
@@ -20,7 +21,7 @@ _PREFIX = "runner.network."
 
 
 class NetworkModel(GradientModel):
-    can_autocast = True
+    can_autocast = can_resume_within_epoch = True
     decays: dict[str, float]
 
     def __init__(self, split: NetworkSplit, runner: Runner) -> None:
@@ -41,14 +42,19 @@ class NetworkModel(GradientModel):
     def loss(self, data: Data, rows: Rows, target: Any) -> Tensor:
         output, terms = self.runner(data, rows)
         if output.ndim == 3:  # several samples of a random network
-            loss = sum(self.split.loss(sample, target) for sample in output) / len(output)
+            loss = sum(self.task_loss(sample, target) for sample in output) / len(output)
         else:
-            loss = self.split.loss(output, target)
+            loss = self.task_loss(output, target)
         logged.log(**terms)
         return sum(terms.values(), loss)  # type: ignore[return-value]
 
+    def task_loss(self, output: Tensor, target: Any) -> Tensor:
+        return self.split.loss(output, target)
+
     def logits(self, nodes: Tensor | None = None) -> Tensor:
         parts = [self.runner(data, rows)[0] for data, rows, _ in self.load(nodes, None).items]
+        if nodes is not None:
+            parts = distributed.joined(parts, self.device)
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
     def decay(self, parameter_name: str) -> float:

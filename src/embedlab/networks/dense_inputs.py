@@ -9,6 +9,7 @@ from msgspec import structs
 from embedlab.console import log, silenced
 from embedlab.contracts import logged
 from embedlab.contracts.task import NetworkSplit
+from embedlab.networks.inputs import NO_EDGES
 from embedlab.networks.recipe import Recipe
 from embedlab.networks.runner import NodeRunner
 from embedlab.process import private_generators
@@ -40,11 +41,10 @@ def _with_node_vectors(recipe: Recipe, width: int | None) -> Recipe:
 
 def makes_x_dense(recipe: Recipe, split: NetworkSplit) -> bool | None:
     """Tried on a spare copy of the network, and on two nodes. None if it cannot run on those."""
-    no_edges = np.empty((2, 0), np.int64)
     try:
         with private_generators(), silenced(), logged.collecting(), torch.no_grad():
             spare = NodeRunner(recipe, split, accelerate=True).eval()
-            part = spare.inputs.part(np.arange(2), no_edges[0], no_edges, torch.device("cpu"), True)
+            part = spare.inputs.part(np.arange(2), NO_EDGES[0], NO_EDGES, torch.device("cpu"), True)
             spare(part)
     except Exception:  # any true error recurs in training
         return None

@@ -1,5 +1,9 @@
 """Node features, scaled and stored in the form that multiplies fastest."""
 
+import mmap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +21,36 @@ _SPARSE_BELOW = 0.2  # of the entries being non-zero
 _FEWEST_WORDS = 20  # fewer sparse columns are a table's flags, and no bag of words
 _NEARLY_ALL = 0.9  # a column that so many rows have is no word
 _OTHER_UNIT = 8
+_MOST_FITTED_ROWS, _MOST_FITTED_VALUES = 2**16, 2**25  # a table is sampled if it exceeds both
+
+
+def fitted_rows(features: Features) -> Features:
+    """Those that a Scaler is fitted to: all, or a random sample of a large dense table."""
+    size, width = features.shape
+    most = max(_MOST_FITTED_ROWS, _MOST_FITTED_VALUES // width)
+    if not isinstance(features, np.ndarray) or size <= most:
+        return features
+    _advise(features, "RANDOM")
+    return features[np.sort(np.random.default_rng(0).choice(size, most, replace=False))]
+
+
+@contextmanager
+def reading_in_order(features: Features | None) -> Iterator[Callable[[], None]]:
+    """Gives a function that lets go of what has been read, if the features are on disk."""
+    _advise(features, "SEQUENTIAL")
+    try:
+        yield partial(_advise, features, "DONTNEED")
+    finally:
+        _advise(features, "RANDOM")
+
+
+def _advise(features: object, advice: str) -> None:
+    """Tell the system how a read-only memory map will be used. Reading ahead slows random rows."""
+    while isinstance(features, np.ndarray):
+        is_map = isinstance(features.base, mmap.mmap) and getattr(features, "mode", None) == "r"
+        if is_map and hasattr(mmap, f"MADV_{advice}"):
+            features.base.madvise(getattr(mmap, f"MADV_{advice}"))  # type: ignore[union-attr]
+        features = features.base
 
 
 class Scaler(NamedTuple):
@@ -29,7 +63,7 @@ class Scaler(NamedTuple):
 
     @classmethod
     def fit(cls, features: Features, scaling: Scaling) -> "Scaler":
-        size, width = features.shape
+        (size, width), features = features.shape, features.astype(np.float32, copy=False)
         used = np.asarray((features != 0).sum(0))
         is_sparse = np.array(used.sum() < _SPARSE_BELOW * size * width)
         plain = cls(np.zeros(width, "f"), np.ones(width, "f"), np.zeros(width, bool), is_sparse)
@@ -41,18 +75,20 @@ class Scaler(NamedTuple):
             return plain._replace(factor=_inverse(abs(csr_array(features)).max(0).toarray()))
         return _standardizing(plain, densify(features)) if scaling == "columns" else plain
 
-    def __call__(self, features: Features) -> Features:
+    def __call__(self, features: Features, in_place: bool = False) -> Features:
         """Sparse if the fitted features were mostly zero. The columns keep their order."""
         if features.shape[1] != len(self.factor):
             raise UserError(
                 f"The data has {features.shape[1]:,} features, and the run was trained on "
                 f"{len(self.factor):,}."
             )
-        features, is_word = (
-            csr_array(features) if self.is_sparse else densify(features),
-            self.is_word,
-        )
+        features, is_word = features.astype(np.float32, copy=False), self.is_word
+        features = csr_array(features) if self.is_sparse else densify(features)
         if not is_word.any():
+            if in_place and isinstance(features, np.ndarray):
+                return np.multiply(
+                    np.subtract(features, self.centre, features), self.factor, features
+                )
             return _affine(features, self.centre, self.factor)
         if is_word.all():
             return _normalize_rows(_affine(features, self.centre, self.factor))

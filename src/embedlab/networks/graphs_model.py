@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.nn import global_mean_pool
 
+from embedlab import distributed
+from embedlab.accelerate.steps import Steps, shuffled
 from embedlab.console import log, silenced
 from embedlab.contracts.model import Batches, Plan
 from embedlab.contracts.results import Arrays
@@ -104,15 +106,17 @@ class GraphsModel(NetworkModel):
                 return self._in_order(np.arange(len(self.store)))
             if id(rows) not in self._scored:
                 self._scored[id(rows)] = rows, list(self._in_order(rows.numpy()).items)
-            return Batches(kept := self._scored[id(rows)][1], len(kept))
+            return Batches(kept := distributed.own(self._scored[id(rows)][1]), len(kept))
         if rows is None:
             raise UserError("A collection of graphs needs a task in which each has a target.")
-        steps, device = ceil(len(rows) / self.batch_size), self.device
-        batches = (
-            Batch(self.runner.batch(rows[own].numpy(), device), None, target[upload(own, device)])
-            for own in torch.randperm(len(rows)).tensor_split(steps)
-        )
-        return Batches(batches, steps)
+        order, device = shuffled(len(rows), self.batch_size), self.device
+
+        def batch(number: int, own: slice) -> Batch:
+            picks = order[number][own]
+            data = self.runner.batch(rows[picks].numpy(), device)
+            return Batch(data, None, target[upload(picks, device)])
+
+        return Steps(order, batch).as_batches()
 
     def embeddings(self) -> Tensor:
         batches = (batch.data for batch in self.load(None, None).items)

@@ -13,6 +13,10 @@ from embedlab.networks.runner import Runner
 
 
 def hidden_vectors(runner: Runner, data: Data) -> Tensor:
+    return output_and_hidden(runner, data)[1]
+
+
+def output_and_hidden(runner: Runner, data: Data) -> tuple[Tensor, Tensor]:
     """Runs the network. One with a single such layer has no hidden vectors but its output."""
     data, latest = runner.with_features(data), None
 
@@ -30,7 +34,7 @@ def hidden_vectors(runner: Runner, data: Data) -> Tensor:
         for layer in layers if len(layers) > 1 else ():
             hooks.enter_context(layer.register_forward_pre_hook(keep, with_kwargs=True))
         output, _ = runner(data)
-    return output if latest is None else latest
+    return output, output if latest is None else latest
 
 
 def _layers_with_weights(module: nn.Module) -> Iterator[nn.Module]:

@@ -1,6 +1,6 @@
 """A plain network with a link decoder on top. It learns from edges that it is not shown."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -12,9 +12,12 @@ from embedlab.contracts.model import Batches, Plan, Tensors
 from embedlab.contracts.task import PairSplit
 from embedlab.kernels.neighbourhoods import Neighbourhoods
 from embedlab.kernels.transfer import upload
-from embedlab.networks.link_decoder import WEIGHTS, LinkDecoder
+from embedlab.networks.link_decoder import WEIGHTS, LinkDecoder, PairInputs
 from embedlab.networks.node_model import NodeModel
 from embedlab.networks.recipe import Recipe
+
+if TYPE_CHECKING:
+    from embedlab.networks.loaders import NeighbourLoader
 
 
 class LinkModel(NodeModel):
@@ -32,18 +35,19 @@ class LinkModel(NodeModel):
 
     def start(self, plan: Plan) -> None:
         super().start(plan)
-        self.expect_other_graphs()
+        if not plan.sampling:
+            self.expect_other_graphs()
 
     def batches(self, epoch: int) -> Batches:
+        if self.minibatches:
+            return self._sampled(self.minibatches.loader(self.inputs))
         pairs = self.split.pair_batches()
         return Batches((self._hiding(ends, is_edge) for ends, is_edge in pairs.items), pairs.total)
 
-    def loss(  # type: ignore[override]
-        self, data: Data, graph: Neighbourhoods, ends: np.ndarray, is_edge: Tensor
-    ) -> Tensor:
+    def loss(self, data: Data, pairs: PairInputs, is_edge: Tensor) -> Tensor:  # type: ignore[override]
         output, terms = self.runner(data)
         samples = output if output.ndim == 3 else [output]
-        losses = [self.split.pair_loss(self.link_decoder(z, graph, ends), is_edge) for z in samples]
+        losses = [self.split.pair_loss(self.link_decoder.score(z, pairs), is_edge) for z in samples]
         logged.log(**terms)
         return sum(terms.values(), torch.stack(losses).mean())
 
@@ -63,4 +67,22 @@ class LinkModel(NodeModel):
         shown = np.flatnonzero(np.isin((size, 1) @ edge_index, hidden, invert=True, kind="sort"))
         data = self.inputs.with_edges(shown, self.device)
         graph = Neighbourhoods(edge_index[0, shown], edge_index[1, shown], size)
-        return data, graph, ends, upload(is_edge, self.device)
+        return data, PairInputs.of(graph, ends), upload(is_edge, self.device)
+
+    def _sampled(self, loader: "NeighbourLoader") -> Batches:
+        """The same on samples. Their seeds are the pairs' nodes and their common neighbours."""
+
+        def prepare(ends: Tensor, is_edge: Tensor, key: int) -> tuple[Any, ...]:
+            pairs = PairInputs.of(self.neighbourhoods, ends.numpy(), is_edge.numpy())
+            seeds = np.union1d(pairs.ends, pairs.common)
+            pairs = pairs._replace(
+                ends=seeds.searchsorted(pairs.ends), common=seeds.searchsorted(pairs.common)
+            )
+            sampled = loader.around(torch.from_numpy(seeds), key)
+            return loader.graph.subgraph(sampled, pairs.ends[is_edge.numpy()].T), pairs, is_edge
+
+        def finish(prepared: tuple[Any, ...]) -> tuple[Any, ...]:
+            subgraph, pairs, is_edge = prepared
+            return loader.graph.on(self.device, subgraph), pairs, upload(is_edge, self.device)
+
+        return loader.pairs(self.split.training_edges(), prepare, finish)

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from copy import copy
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
@@ -23,6 +24,8 @@ from embedlab.networks.inputs import GraphInputs
 from embedlab.networks.recipe import Recipe
 
 Rows = Tensor | slice | None
+
+_LARGEST_EXAMPLE = 2**14  # nodes
 
 
 class Runner(nn.Module, ABC):
@@ -156,7 +159,11 @@ class NodeRunner(Runner):
         )
 
     def example(self) -> Data:
-        return self.inputs.whole(torch.device("cpu"))
+        cpu = torch.device("cpu")
+        if self.inputs.graph.size <= _LARGEST_EXAMPLE or self.recipe.takes_num_nodes:
+            return self.inputs.whole(cpu)
+        edge_index = np.array([[0, 1], [1, 0]])
+        return self.inputs.part(np.arange(2), np.zeros(2, int), edge_index, cpu, is_sample=True)
 
 
 def _without_log_softmax(vectors: Tensor) -> Tensor:

@@ -245,15 +245,8 @@ class SplitWorkspace:
     config: dict[str, Any]
     split: int
 
-    def save_checkpoint(self, seeds: range, content: memoryview) -> None:
-        atomic.write(self._checkpoint(seeds), content)
-
-    def load_checkpoint(self, seeds: range) -> bytes | None:
-        path = self._checkpoint(seeds)
-        return path.read_bytes() if path.exists() else None
-
     def logged_run(self, seed: int, first_epoch: int) -> LoggedRun:
         return LoggedRun(self.folder, f"split{self.split}-seed{seed}", self.config, first_epoch)
 
-    def _checkpoint(self, seeds: range) -> Path:
+    def checkpoint_file(self, seeds: range) -> Path:
         return self.folder / _PROGRESS / f"split{self.split}-seed{seeds[-1]}.checkpoint.pt"

@@ -1,22 +1,20 @@
-"""Running a study's jobs: in forked workers here, or through one of Hydra's launchers."""
+"""Running a study's jobs: in workers here, on each GPU, or through one of Hydra's launchers."""
 
 import os
-import threading
-import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import hydra
-import psutil
 
-from embedlab import limits
+from embedlab import distributed, limits
 from embedlab.config.session import hydra_session
 from embedlab.console import progress_bar
 from embedlab.errors import UserError
+from embedlab.process import die_with
+from embedlab.studies import gpus
 
 Item = TypeVar("Item")
 
@@ -29,6 +27,14 @@ class Launcher:
 
     overrides: Sequence[str] = ()
     most_cores: int | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        distributed.require_alone("A study")
+
+    @property
+    def spreads_over_gpus(self) -> bool:
+        return self.name is None and self.device in ("auto", "cuda") and gpus.visible() > 1
 
     @property
     def cores(self) -> int:
@@ -41,6 +47,8 @@ class Launcher:
 
     def width(self) -> int:
         """How many jobs run at once."""
+        if self.spreads_over_gpus:
+            return gpus.visible()
         if self.name is None:
             from embedlab.trainer.workers import can_fork
 
@@ -65,6 +73,9 @@ class Launcher:
         threads = None if is_remote or width == 1 else max(1, self.cores // width)
         job = partial(_attempt, work, items, threads)
         numbers = range(len(items))
+        if self.spreads_over_gpus and width > 1:
+            errors = dict(_with_progress(gpus.on_gpus(job, numbers, width), len(numbers)))
+            return [errors[number] for number in numbers]
         if self.name is None:
             return _in_this_process_or_forks(job, numbers, width)
         if self.name == "joblib":
@@ -109,10 +120,7 @@ def _in_this_process_or_forks(
     finished = in_workers(job, numbers, width) if width > 1 else map(job, numbers)
     errors: dict[int, str | None] = {}
     try:
-        with progress_bar(total=len(numbers), desc="Jobs", unit="job") as bar:
-            for number, error in finished:
-                errors[number] = error
-                bar.update()
+        errors.update(_with_progress(finished, len(numbers)))
     except UserError:
         # A worker was killed. Alone in a process, only the job that caused it fails again.
         for number in sorted(set(numbers) - errors.keys()):
@@ -123,23 +131,17 @@ def _in_this_process_or_forks(
     return [errors[number] for number in numbers]
 
 
+def _with_progress(finished: Iterable[Item], total: int) -> Iterator[Item]:
+    with progress_bar(total=total, desc="Jobs", unit="job") as bar:
+        for result in finished:
+            yield result
+            bar.update()
+
+
 def _as_child_of(parent: int, job: Callable[[int], Any], number: int) -> Any:
-    """joblib's workers would otherwise outlive a killed command, and train on."""
     if os.getpid() != parent:
-        _watch_parent(parent)
+        die_with(parent)
     return job(number)
-
-
-@cache
-def _watch_parent(parent: int) -> None:
-    def watch() -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _numbered(job: Callable[[int], Any], config: Any) -> Any:

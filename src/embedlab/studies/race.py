@@ -71,7 +71,7 @@ class Race(Experiment):
             for name, path in paths.items()
             if _stored(path) is None
         ]
-        launcher = Launcher(most_cores=self.trainer.cores)
+        launcher = Launcher(most_cores=self.trainer.cores, device=self.trainer.device)
         outcomes = launcher.run(partial(_try, self), trials, folder)
         errors = {path: error for (_, path), error in zip(trials, outcomes, strict=True)}
         rows = [

@@ -56,7 +56,8 @@ class Study:
         elif names:
             raise UserError(f"{folder} is not empty. Choose another output_dir.")
         LOADED.entries.clear()  # a dataset of the user's own may give other data by now
-        launcher = Launcher(configs.hydra_settings(composable).launcher)
+        device = take([*one_job, *overrides], "trainer.device")[0].get("trainer.device", "auto")
+        launcher = Launcher(configs.hydra_settings(composable).launcher, device=device)
         return cls(kind, folder, launcher, trust, changes.on_change(own))
 
     def save(self, **content: Any) -> None:

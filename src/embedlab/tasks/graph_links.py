@@ -66,6 +66,9 @@ class EdgeSplit(PairSplit):
         is_edge = torch.arange(len(scores), device=scores.device) < edges.shape[1]
         return self.pair_loss(scores, is_edge)
 
+    def training_edges(self) -> Tensor:
+        return self._distinct_edges
+
     def pair_batches(self) -> Batches:
         edges, size = self._distinct_edges, self.links.shape[0]
         steps = min(_STEPS, len(edges))

@@ -1,15 +1,18 @@
-"""Saving and restoring a learner between epochs."""
+"""Saving and restoring a learner between epochs, and within long ones."""
 
-import io
 import time
 from dataclasses import asdict
+from typing import Any
 
 import torch
 
+from embedlab import atomic, distributed
 from embedlab.contracts.model import Tensors
 from embedlab.contracts.results import Workspace
 from embedlab.trainer.history import History
 from embedlab.trainer.learner import Learner
+
+_BYTES_A_SECOND = 1e9  # a guess, until the first checkpoint has been timed
 
 
 class Checkpoints:
@@ -18,30 +21,38 @@ class Checkpoints:
     def __init__(
         self, learner: Learner, seeds: range, workspace: Workspace | None, seconds: float
     ) -> None:
-        self.learner, self.seeds, self.workspace, self.seconds = learner, seeds, workspace, seconds
+        self.learner, self.seeds, self.seconds = learner, seeds, seconds
+        self.file = workspace.checkpoint_file(seeds) if workspace else None
         self.histories = [History(seed) for seed in seeds]
         self.kept: list[Tensors] = [{} for _ in seeds]
-        if saved := workspace and workspace.load_checkpoint(seeds):
-            self._restore(saved)
-        self.due = time.monotonic() + seconds
+        if state := distributed.from_first(self._read()):
+            self._restore(state)
+        size = sum(parameter.nbytes for parameter in learner.model.parameters())
+        self._wait(size / _BYTES_A_SECOND)
 
     def save_if_due(self) -> None:
         started = time.monotonic()
-        if started < self.due or self.workspace is None:
+        if started < self.due or self.file is None:
             return
-        content = io.BytesIO()
-        histories = list(map(asdict, self.histories))
-        torch.save(self.learner.state() | {"kept": self.kept, "histories": histories}, content)
-        self.workspace.save_checkpoint(self.seeds, content.getbuffer())
-        now = time.monotonic()
-        # A large model saves less often, so that saving stays a twentieth of the time.
-        self.due = now + (max(self.seconds, 20 * (now - started)) if self.seconds else 0)
+        own = {"kept": self.kept, "histories": list(map(asdict, self.histories))}
+        with atomic.replacing(self.file) as scratch, scratch.open("wb") as file:
+            try:
+                torch.save(self.learner.state() | own, file)
+            except RuntimeError as error:  # torch puts its own in place of a full disk's
+                raise error.__context__ or error from None
+        self._wait(time.monotonic() - started)
 
-    def _restore(self, saved: bytes) -> None:
+    def _wait(self, saving: float) -> None:
+        """A large model saves less often, so that `saving` stays a twentieth of the time."""
+        self.due = time.monotonic() + (max(self.seconds, 20 * saving) if self.seconds else 0)
+
+    def _read(self) -> dict[str, Any] | None:
         try:
-            state = torch.load(io.BytesIO(saved), "cpu", weights_only=True)
-        except Exception:  # damaged: training from the start gives the same result
-            return
+            return torch.load(self.file, "cpu", weights_only=True) if self.file else None
+        except Exception:  # missing or damaged: training from the start gives the same result
+            return None
+
+    def _restore(self, state: dict[str, Any]) -> None:
         if [fields["seed"] for fields in state["histories"]] != list(self.seeds):
             return  # another device stacked them differently
         self.learner.restore(state)

@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 import torch
 
+from embedlab import distributed
 from embedlab.errors import UserError, explaining_a_full_gpu
 from embedlab.process import private_generators
 
@@ -23,6 +24,11 @@ def choose_device(name: str, key: str = "trainer.device") -> torch.device:
             f"{key}={name}, but torch {torch.__version__} finds no CUDA GPU. Choose cpu."
         )
     index = int(match[1]) if match[1] else torch.cuda.current_device()
+    if distributed.world_size() > 1 and not match[1]:
+        index = distributed.local_rank()
+        name = f"{name} is cuda:{index} in this process of torchrun"
+    elif distributed.world_size() > 1 and distributed.local_rank():
+        raise UserError(f"Under torchrun, each process needs a GPU of its own. Give {key}=cuda.")
     if index >= torch.cuda.device_count():
         last = torch.cuda.device_count() - 1
         raise UserError(f"{key}={name}, but the last GPU here is cuda:{last}.")

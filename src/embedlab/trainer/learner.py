@@ -1,22 +1,41 @@
 """One model, or a stack of seeds, taken through an epoch: training, then validation."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from embedlab import distributed
 from embedlab.accelerate.replay import Replay
 from embedlab.accelerate.stacking import Stack
+from embedlab.accelerate.steps import Steps
 from embedlab.accelerate.tape import Tape
 from embedlab.contracts import logged
 from embedlab.contracts.model import GradientModel, Model, Plan, Tensors
 from embedlab.contracts.task import Split
+from embedlab.process import generator_states, restore_generators, seed_generators
 from embedlab.trainer.optimization import Optimization
+from embedlab.trainer.parallel import ParallelLoss
 
 Row = dict[str, float]
+
+
+@dataclass
+class EpochSoFar:
+    """`done` of its `total` steps, and the sums of their scores."""
+
+    total: int
+    lr: float | None  # at its start
+    done: int = 0
+    sums: dict[str, Any] = field(default_factory=dict)
+    examples: dict[str, Any] = field(default_factory=dict)
+    generators: dict[str, Any] | None = None  # only in a checkpoint
 
 
 class Learner:
@@ -38,6 +57,11 @@ class Learner:
         self.stack = Stack(models) if len(models) > 1 else None  # type: ignore[arg-type]
         self.optimization: Optimization | None = None
         self.on_batch: Callable[[float], None] = lambda epochs: None
+        self.after_step: Callable[[], None] = lambda: None
+        self.so_far: EpochSoFar | None = None
+        self.parallel = None
+        if distributed.world_size() > 1 and isinstance(self.model, GradientModel):
+            self.parallel = ParallelLoss(self.model)
         self._call_step: Callable[..., Any] = operator.call
         self._call_validation: Callable[..., Any] = operator.call
         can_replay = isinstance(self.model, GradientModel) and self.model.can_replay(device)
@@ -53,13 +77,15 @@ class Learner:
 
     def run_epoch(self, epoch: int) -> list[Row]:
         """Each member's `loss`, logged values and `val_` scores."""
-        scores = {"lr": self.optimization.lr} if self._has_scheduler else {}  # type: ignore[union-attr]
-        scores = self._train(epoch) | scores
+        scores = self._train(epoch)
+        if self.parallel:
+            self.parallel.share_statistics()
         for name, score in self._call_validation(self.validate).items():
             # The task's scores come first, and a logged name never replaces one.
             scores.setdefault(f"val_{name}" if name in scores else name, score)
         # Values stay on the device until here, so a GPU is waited for once an epoch.
         columns = {name: torch.as_tensor(score).tolist() for name, score in scores.items()}
+        columns = distributed.from_first(columns)  # so that all stop, and keep, the same epoch
         return [
             {name: v[member] if isinstance(v, list) else v for name, v in columns.items()}
             for member in range(self.members)
@@ -75,12 +101,13 @@ class Learner:
 
         def scores() -> Tensors:
             with logged.collecting() as values, self.autocast():
-                loss = self.model.loss(*batch)  # type: ignore[operator]
+                loss = (self.parallel or self.model.loss)(*batch)  # type: ignore[operator]
             return {"loss": loss} | self._as_tensors(values)
 
         found = self._each(scores)
         (found["loss"].sum() if self.stack else found["loss"]).backward()
-        return found | {"loss": found["loss"].detach()}, [p.grad for p in parameters]
+        loss = self.parallel.of_whole_batch(found["loss"]) if self.parallel else found["loss"]
+        return found | {"loss": loss.detach()}, [p.grad for p in parameters]
 
     def validate(self) -> Tensors:
         """The task's scores as `val_NAME`, and what the model logged meanwhile."""
@@ -95,7 +122,7 @@ class Learner:
             )
 
         self.model.eval()
-        with torch.no_grad():
+        with torch.no_grad(), distributed.dividing():
             return self._each(scores)
 
     def weights(self, member: int) -> Tensors:
@@ -106,13 +133,18 @@ class Learner:
         """All that a checkpoint holds."""
         tensors = self.stack.tensors if self.stack else self.model.state_dict()
         updates = self.optimization and self.optimization.state_dict()
-        return {"model": {k: t.detach() for k, t in tensors.items()}, "optimization": updates}
+        state = {"model": {k: t.detach() for k, t in tensors.items()}, "optimization": updates}
+        if self.so_far:
+            state["epoch"] = vars(self.so_far) | {"generators": generator_states(self.device)}
+        return state
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, tensor in self.state()["model"].items():
             tensor.copy_(state["model"][name])
         if self.optimization:
             self.optimization.load_state_dict(state["optimization"])
+        if within := state.get("epoch"):
+            self.so_far = EpochSoFar(**within)
 
     def autocast(self) -> AbstractContextManager[Any]:
         if self.precision is None:
@@ -125,16 +157,39 @@ class Learner:
 
     def _train(self, epoch: int) -> dict[str, Any]:
         self.model.train()
-        totals: dict[str, Any] = {}
-        counts: dict[str, Any] = {}
-        batches = self.model.batches(epoch)
-        for done, batch in enumerate(batches.items):
-            scores, examples = self._step(batch, (epoch + done / batches.total) / self.plan.epochs)
+        items, total = self.model.batches(epoch)
+        # All processes draw the same number here, and then each its own dropout.
+        key = int(torch.randint(2**62, ())) if self.parallel else 0
+        lr = self.optimization.lr if self._has_scheduler else None  # type: ignore[union-attr]
+        so_far = self.so_far = self.so_far or EpochSoFar(total, lr)
+        for batch in self._remaining(items, total, so_far):
+            if self.parallel:
+                seed_generators(key, so_far.done, distributed.rank(), device=self.device)
+                self.parallel.weight = items.weight(so_far.done) if isinstance(items, Steps) else 1
+            scores, examples = self._step(batch, (epoch + so_far.done / total) / self.plan.epochs)
             for name, score in scores.items():
-                totals[name] = totals.get(name, 0) + score * examples
-                counts[name] = counts.get(name, 0) + examples
-            self.on_batch(epoch + (done + 1) / batches.total)
-        return {name: total / (float(counts[name]) or 1) for name, total in totals.items()}
+                so_far.sums[name] = so_far.sums.get(name, 0) + score * examples
+                so_far.examples[name] = so_far.examples.get(name, 0) + examples
+            so_far.done += 1
+            self.on_batch(epoch + so_far.done / total)
+            if total > 1 and (self.model.can_resume_within_epoch or self.plan.sampling):
+                self.after_step()
+        self.so_far = None
+        means = {k: total / (float(so_far.examples[k]) or 1) for k, total in so_far.sums.items()}
+        return means if so_far.lr is None else means | {"lr": so_far.lr}
+
+    def _remaining(self, items: Iterable[Any], total: int, so_far: EpochSoFar) -> Iterable[Any]:
+        """After a checkpoint within the epoch, the batches that follow it."""
+        if so_far.generators is None:
+            return items
+        # Walks come in other batches with another number of threads. A few are then repeated.
+        so_far.done, so_far.total = so_far.done * total // so_far.total, total
+        if isinstance(items, Steps):
+            remaining = items.starting_at(so_far.done)
+        else:
+            deque(islice(remaining := iter(items), so_far.done), maxlen=0)
+        restore_generators(so_far.generators, self.device)
+        return remaining
 
     def _step(self, batch: Any, progress: float) -> tuple[dict[str, Any], Any]:
         if (optimization := self.optimization) is None:

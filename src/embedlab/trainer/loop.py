@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import torch
 
-from embedlab import limits
+from embedlab import distributed, limits
 from embedlab.console import Note, log, silenced
 from embedlab.contracts.logger import Logger
 from embedlab.contracts.model import GradientModel, Model, Plan, Sampling, Tensors
@@ -78,8 +78,12 @@ class Trainer:
         is_exact = self.deterministic and self.device == "auto"
         self.torch_device = choose_device("cpu" if is_exact else self.device)
         self.cores = self.workers or min(limits.cores(), torch.get_num_threads())
-        if self.sampling and not all(map(find_spec, ("torch_sparse", "torch_scatter"))):
-            raise UserError(f"trainer=minibatch needs torch-sparse. Install it with:\n{_INSTALL}")
+        uses_pyg = self.sampling is not None and self.sampling.sampler == "pyg"
+        if uses_pyg and not any(map(find_spec, ("torch_sparse", "pyg_lib"))):
+            raise UserError(
+                "trainer.sampling.sampler=pyg needs torch-sparse or pyg-lib. Choose numba, or "
+                f"install it with:\n{_INSTALL}"
+            )
 
     def fit(self, job: Job, seeds: Sequence[int]) -> Iterator[Outcome]:
         """Train and score each seed, and yield it when it is done."""
@@ -89,7 +93,8 @@ class Trainer:
             footprint = ready[seeds[0]].footprint
             groups = _consecutive(seeds, self._stack_size(job, ready[seeds[0]], len(seeds)))
         is_small = footprint is not None and footprint < _SMALL
-        workers = min(self.cores, len(groups)) if is_small and can_fork() else 1
+        is_alone = distributed.world_size() == 1
+        workers = min(self.cores, len(groups)) if is_small and is_alone and can_fork() else 1
 
         def in_worker(group: range) -> tuple[list[Outcome], list[Note]]:
             with silenced() as notes:
@@ -117,11 +122,14 @@ class Trainer:
         log.info(f"Model: {summarize(model)}, on {self.torch_device}")
         if self.sampling and not model.can_sample:
             raise UserError(
-                "trainer=minibatch suits networks that give each node a target, and hetero_link, "
-                "but not this model on this task."
+                "trainer=minibatch samples neighbours for a network on one graph, or for "
+                "hetero_link. Leave it out for this model and data."
             )
         if self.batch_size and not model.takes_batch_size:
-            raise UserError("trainer.batch_size counts graphs, and this data is no collection.")
+            raise UserError(
+                "trainer.batch_size is for datasets of many graphs. For one large graph, give "
+                "trainer=minibatch trainer.sampling.batch_size=N."
+            )
         if not isinstance(model, GradientModel) and self.clip_grad_norm:
             raise UserError("This model has no gradients for trainer.clip_grad_norm to clip.")
         if self.precision == "bf16" and not model.can_autocast:
@@ -189,6 +197,7 @@ class Trainer:
         learner = self._learner(job, ready, seeds)
         learner.on_batch = partial(progress.reach, seeds[0])
         saved = Checkpoints(learner, seeds, job.workspace, self.checkpoint_seconds)
+        learner.after_step = saved.save_if_due
         builders = [*job.loggers, *[TensorBoardLogger] * self.tensorboard]
         with SeedLoggers(builders, job.workspace, saved.histories) as loggers:
 
@@ -202,6 +211,8 @@ class Trainer:
             must_learn = is_guarded and not job.initial_weights
             with reusing_memory() if _has_memory_to_spare(learner) else nullcontext():
                 self._loop(learner, saved, must_learn, on_epoch)
+            if distributed.rank():  # rank 0 scores the run, and writes it
+                return []
             is_followed = self.epochs > 1 and (self.early_stopping or self.keep == "best")
             if self.monitor == "auto" and is_followed and saved.histories[0].monitored:
                 log.info(f"trainer.monitor=auto is the validation {learner.monitor}")
@@ -211,6 +222,8 @@ class Trainer:
                 evaluate(learner, history, weights, self._kept_epoch(history))
                 for history, weights in zip(saved.histories, saved.kept, strict=True)
             ]
+            if method := outcomes[0].evaluation.details.get("scoring"):
+                log.info(f"Final scores: {method}")
             for outcome in outcomes:
                 loggers.finish(outcome)
         return outcomes

@@ -18,6 +18,7 @@ class GNN(nn.Module):
 
     W x is the residual, and e is the mean of the features of a node's edges. With `use_degree`,
     the first layer is also told each node's log degree, and with `use_size` its graph's log size.
+    A sampled subgraph lacks edges, so it comes with `full_degree`, the degrees in the whole graph.
     From x [nodes, in_channels] to [nodes, out_channels], or with `batch` to [graphs, out_channels].
     """
 
@@ -56,6 +57,7 @@ class GNN(nn.Module):
         edge_weight: Tensor | None = None,
         edge_attr: Tensor | None = None,
         batch: Tensor | None = None,
+        full_degree: Tensor | None = None,
     ) -> Tensor:
         graph = (edge_index, edge_weight) if self.supports_edge_weight else (edge_index,)
         if self.edges and edge_attr is not None:
@@ -69,8 +71,8 @@ class GNN(nn.Module):
                 h = h + self.edges[layer](e)
             h = norm(h)
             if self.degree is not None and layer == 0:  # after the norm, so in a known unit
-                log_degree = degree(edge_index[1], len(x)).log1p() - _USUAL_LOG_DEGREE
-                h = h + self.degree(log_degree[:, None])
+                degrees = degree(edge_index[1], len(x)) if full_degree is None else full_degree
+                h = h + self.degree(degrees.log1p()[:, None] - _USUAL_LOG_DEGREE)
             if self.size is not None and batch is not None and layer == 0:
                 h = h + self.size((batch.bincount().log() - _USUAL_LOG_SIZE)[batch, None])
             x = F.dropout(h.relu(), self.dropout, self.training)

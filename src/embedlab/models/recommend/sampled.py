@@ -1,43 +1,39 @@
-"""Mini-batches from PyG's neighbour loaders, which need the `sparse` extra."""
-
-import warnings
-from collections.abc import Iterator
+"""A recommender's mini-batches of edges, from PyG's `LinkLoader`."""
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 
+from embedlab.accelerate.steps import Steps, shuffled
 from embedlab.contracts.model import Batches, Sampling
-
-warnings.filterwarnings("ignore", "Using 'NeighborSampler' without a 'pyg-lib'")
 
 
 def link_batches(history: csr_array, sampling: Sampling) -> Batches:
-    """Yields (users, message_edges, target_edges)."""
-    from torch_geometric.data import HeteroData
-    from torch_geometric.loader import LinkNeighborLoader
+    """Yields (users, message_edges, target_edges). Under torchrun, of this process's share."""
+    from torch_geometric.data import Data
+    from torch_geometric.loader import LinkLoader
 
-    edges, data, rated_by = history.tocoo(), HeteroData(), ("item", "rated_by", "user")
-    data["user"].num_nodes, data["item"].num_nodes = history.shape
-    data[rated_by].edge_index = torch.from_numpy(np.stack([edges.col, edges.row], dtype=np.int64))
-    loader = LinkNeighborLoader(
-        data,
-        sampling.fanout[:1],
-        (rated_by, data[rated_by].edge_index),
-        batch_size=sampling.batch_size,
-        shuffle=True,
-        is_sorted=True,
-    )
+    from embedlab.accelerate.sampler import is_keyed, sampler_named, with_key
+    from embedlab.kernels.incoming import Incoming
+
+    # One graph, of the users and then the items. Messages go from items to users.
+    edges, (num_users, num_items) = history.tocoo(), history.shape
+    graph = Incoming(np.pad(history.indptr, (0, num_items), "edge"), history.indices + num_users)
+    sampler = sampler_named(sampling.sampler, graph, sampling.fanout[:1])
+    nodes, key = Data(num_nodes=graph.size), int(torch.randint(2**62, ()))
+    rows = shuffled(history.nnz, sampling.batch_size)
 
     def rows_of(users: np.ndarray, chosen: np.ndarray) -> csr_array:
         places = users.searchsorted(edges.row[chosen]), edges.col[chosen]
-        return csr_array((edges.data[chosen], places), (len(users), history.shape[1]))
+        return csr_array((edges.data[chosen], places), (len(users), num_items))
 
-    def split() -> Iterator[tuple[np.ndarray, csr_array, csr_array]]:
-        for batch in loader:
-            targets = batch[rated_by].input_id.numpy()
-            messages = np.setdiff1d(batch[rated_by].e_id.numpy(), targets)
-            users = np.unique(edges.row[targets])
-            yield users, rows_of(users, messages), rows_of(users, targets)
+    def prepare(number: int, own: slice) -> tuple[np.ndarray, csr_array, csr_array]:
+        targets = rows[number][own].numpy()
+        ends = np.stack([graph.sources[targets], edges.row[targets]], dtype=np.int64)
+        keyed = with_key(sampler, key + number)
+        loader = LinkLoader(nodes, keyed, torch.from_numpy(ends), filter_per_worker=False)
+        sampled = loader.collate_fn(torch.arange(len(targets))).edge.numpy()
+        messages, users = np.setdiff1d(sampled, rows[number].numpy()), np.unique(ends[1])
+        return users, rows_of(users, messages), rows_of(users, targets)
 
-    return Batches(split(), len(loader))
+    return Steps(rows, prepare, prefetch=is_keyed(sampler)).as_batches()

@@ -20,6 +20,7 @@ class PygNode2Vec(Node2Vec, GradientModel):
     """`Node2Vec.__init__` demands pyg-lib, so this sets the attributes that its methods read."""
 
     tasks = ("probe", "link")
+    can_resume_within_epoch = True
 
     def __init__(
         self,

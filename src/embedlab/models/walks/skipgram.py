@@ -31,6 +31,7 @@ class SkipGram(Model):
     """
 
     tasks = ("probe", "link")
+    can_resume_within_epoch = True
 
     def __init__(
         self,
