@@ -147,7 +147,8 @@ def test_the_decoder_is_never_shown_the_edges_that_it_predicts():
         shown, wanted = set(map(tuple, data.edge_index.T.tolist())), pairs.ends[is_edge.numpy()]
         assert not shown & set(map(tuple, [*wanted.tolist(), *wanted[:, ::-1].tolist()]))
         assert len(shown) == whole - 2 * len(wanted)
-        degrees = data.edge_index[1].bincount(minlength=120).numpy()[pairs.ends]
+        sources, targets = data.edge_index
+        degrees = targets[sources != targets].bincount(minlength=120).numpy()[pairs.ends]
         np.testing.assert_allclose(pairs.heuristics[:, -1], np.log1p(degrees.min(1)), rtol=1e-6)
         predicted += len(wanted)
     assert 2 * predicted == Neighbourhoods.of(split.links).linked.nnz

@@ -287,8 +287,8 @@ def _initialize(model: Model, weights: Tensors) -> None:
 
 def _has_memory_to_spare(learner: Learner) -> bool:
     footprint = learner.model.footprint
-    is_whole_on_cpu = learner.device.type == "cpu" and not learner.plan.sampling
-    return is_whole_on_cpu and footprint is not None and 128 * footprint < limits.memory()
+    is_modest = footprint is not None and 128 * footprint < limits.memory()
+    return learner.device.type == "cpu" and (is_modest or learner.plan.sampling is not None)
 
 
 def _consecutive(seeds: Sequence[int], most: int) -> list[range]:
