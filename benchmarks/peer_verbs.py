@@ -42,6 +42,129 @@ def train_gcn() -> None:
     pyg_gcn.run(_parts(), 0)
 
 
+def _adam(model):
+    import torch
+
+    return torch.optim.Adam(model.parameters(), lr=0.01, fused=True)
+
+
+def _sage(out_channels: int):
+    from torch_geometric.nn import GraphSAGE
+
+    return GraphSAGE(48, 64, num_layers=2, out_channels=out_channels)
+
+
+def _csr(edge_index, size: int):
+    from torch_geometric.utils import to_torch_csr_tensor
+
+    return to_torch_csr_tensor(edge_index, size=size)
+
+
+def _fit(model, train_loss, validate, epochs: int = 200) -> None:
+    import torch
+
+    optimizer = _adam(model)
+    for _ in range(epochs):
+        for loss in train_loss():
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+        with torch.no_grad():
+            validate()
+
+
+def train_values() -> None:
+    import pandas
+    import torch
+
+    data, model = _graph(), _sage(1)
+    adj_t = _csr(data.edge_index, data.num_nodes)
+    y = torch.tensor(pandas.read_csv("values.csv").label.to_numpy(), dtype=torch.float32)
+
+    def error(mask):
+        return (model(data.x, adj_t)[:, 0] - y)[mask].square().mean()
+
+    _fit(model, lambda: [error(data.train_mask)], lambda: error(data.val_mask).item())
+    torch.save(model.state_dict(), "peer.pt")
+
+
+def predict_new() -> None:
+    import torch
+
+    data, model = _graph(), _sage(1).requires_grad_(False)
+    model.load_state_dict(torch.load("peer.pt"))
+    values = model(data.x, _csr(data.edge_index, data.num_nodes))[:, 0].tolist()
+    print("\n".join(f"{node}\t{value:.4f}" for node, value in enumerate(values)))
+
+
+def train_pairs() -> None:
+    """As ours, a step takes at most 16,384 edges."""
+    import torch
+    from sklearn.metrics import roc_auc_score
+    from torch.nn.functional import binary_cross_entropy_with_logits, embedding
+    from torch_geometric.transforms import RandomLinkSplit
+
+    train, val, _ = RandomLinkSplit(0.1, 0.1, is_undirected=True)(_graph())
+    model, adj_t = _sage(64), _csr(train.edge_index, train.num_nodes)
+
+    def scores(pairs):
+        first, second = embedding(pairs, model(train.x, adj_t))
+        return (first * second).sum(1)
+
+    def loss():
+        edges = train.edge_index[:, torch.randint(train.num_edges, (min(train.num_edges, 2**14),))]
+        pairs = torch.cat([edges, torch.randint_like(edges, train.num_nodes)], 1)
+        is_edge = torch.arange(pairs.shape[1]) < edges.shape[1]
+        yield binary_cross_entropy_with_logits(scores(pairs), is_edge.float())
+
+    _fit(model, loss, lambda: roc_auc_score(val.edge_label, scores(val.edge_label_index)))
+
+
+def train_sampled() -> None:
+    from torch.nn.functional import cross_entropy
+    from torch_geometric.loader import NeighborLoader
+
+    data, model = _graph(), _sage(10)
+    loader = NeighborLoader(data, [15, 10], data.train_mask, batch_size=1024, shuffle=True)
+    adj_t = _csr(data.edge_index, data.num_nodes)
+
+    def losses():
+        for batch in loader:
+            output = model(batch.x, _csr(batch.edge_index.flip(0), batch.num_nodes))
+            yield cross_entropy(output[: batch.batch_size], batch.y[: batch.batch_size])
+
+    _fit(model, losses, lambda: model(data.x, adj_t), epochs=10)
+
+
+def train_graphs() -> None:
+    import pandas
+    import torch
+    from torch.nn.functional import cross_entropy
+    from torch_geometric.data import Data
+    from torch_geometric.loader import DataLoader
+    from torch_geometric.nn import GIN, global_mean_pool
+
+    bonds, atoms, y = (
+        torch.tensor(pandas.read_csv(f"{name}.csv").to_numpy())
+        for name in ("bonds", "atoms", "toxic")
+    )
+    tables = (rows.split(rows[:, 0].bincount().tolist()) for rows in (bonds, atoms))
+    graphs = [
+        Data(nodes[:, 2:].float(), torch.cat([edges[:, 1:], edges[:, [2, 1]]]).T, y=label[1:])
+        for edges, nodes, label in zip(*tables, y, strict=True)
+    ]
+    model, tenth = GIN(8, 64, num_layers=2, out_channels=2), len(graphs) // 10
+    train = DataLoader(graphs[2 * tenth :], 64, shuffle=True)
+    val = list(DataLoader(graphs[:tenth], 256))
+
+    def losses(batches):
+        for batch in batches:
+            output = global_mean_pool(model(batch.x, batch.edge_index), batch.batch)
+            yield cross_entropy(output, batch.y)
+
+    _fit(model, lambda: losses(train), lambda: list(losses(val)), epochs=10)
+
+
 def reproduce() -> None:
     import pyg_gcn
     from pyg_loop import on_all_cores

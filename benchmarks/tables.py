@@ -23,6 +23,24 @@ def write_graph(folder: Path, nodes: int, edges: int, width: int) -> None:
     write(folder / "features.csv", {"node": names} | columns)
 
 
+def write_node_questions(folder: Path, nodes: int) -> None:
+    """For the graph of `write_graph`: a number for each node, and pairs to score."""
+    rng, names = np.random.default_rng(0), np.arange(nodes)
+    write(folder / "values.csv", {"node": names, "label": names % 10 + rng.normal(size=nodes)})
+    sources, targets = rng.integers(nodes, size=(2, nodes))
+    write(folder / "pairs.csv", {"source": sources, "target": targets})
+
+
+def write_molecules(folder: Path, size: int, atoms: int = 25) -> None:
+    """Rings, in which the odd ones have more atoms of kind 0."""
+    graph, node = np.divmod(np.arange(size * atoms), atoms)
+    kinds = (np.random.default_rng(0).random(len(node)) ** (1 + graph % 2) * 8).astype(int)
+    write(folder / "bonds.csv", {"graph": graph, "source": node, "target": (node + 1) % atoms})
+    flags = {f"x{kind}": (kinds == kind).astype(int) for kind in range(8)}
+    write(folder / "atoms.csv", {"graph": graph, "node": node} | flags)
+    write(folder / "toxic.csv", {"graph": np.arange(size), "label": np.arange(size) % 2})
+
+
 def write_ratings(file: Path, users: int, items: int, size: int) -> None:
     """Many of a user's items are of the user's taste, one of fifty."""
     rng = np.random.default_rng(0)

@@ -13,8 +13,6 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-import chardet
-
 from embedlab import limits
 from embedlab.console import count, log
 from embedlab.errors import UserError
@@ -27,6 +25,7 @@ _ENCODINGS = (
     *("cp932", "cp949", "gb18030", "big5"),
 )
 _PRIORS = {"Windows-1252": 0.01}  # a few accents are little evidence, and this is the commonest
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1f]")
 _SAMPLE = 2**22  # bytes from which the encoding of a stream is told
 _COPIES = 6  # parsing holds about this many times a file's size
 _MOST_EXPANSION = 300  # tables that are mostly zeros reach about 100; endless filler reaches 1,000
@@ -123,6 +122,10 @@ def open_zip(path: Path) -> zipfile.ZipFile:
 
 
 def detect_encoding(content: bytes, name: object) -> str:
+    if content.isascii() and b"\0" not in content and not _CONTROL.search(content, 0, 2**16):
+        return "ascii"  # chardet would take a tenth of a second to load its models
+    import chardet
+
     guesses = chardet.detect_all(
         content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
     )
