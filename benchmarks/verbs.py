@@ -1,4 +1,4 @@
-"""Every verb on small and large files, as a whole process, beside its peer. Run `make sparse peers`.
+"""Every verb on small and large files, as a whole process, beside its peer (make sparse peers).
 
 Ours runs with an empty kernel cache, with a full one, and a second time within one Python. Both
 sides train for the same epochs, but for the recommenders, which keep their own.
