@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import contextmanager
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,6 @@ from embedlab.errors import UserError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
-    from os import PathLike
 
     from embedlab.runs.run import Run
     from embedlab.studies.reproduction import Reproduction
@@ -115,14 +115,22 @@ def reproduce(*overrides: str) -> Reproduction:
 
 
 def write_report(
-    folder: str | PathLike[str],
+    folder: str | PathLike[str] | Sequence[str | PathLike[str]],
     highlight: Sequence[str] = (),
     tsne_3d: bool = False,
     format: str = "png",
     trust: bool = False,
+    out: str | PathLike[str] | None = None,
 ) -> Path:
-    """Write report.html and figures into the folder of a run or a study. Returns the page."""
+    """Write report.html and figures of a run or a study, or of a list of runs to compare.
+
+    They go into the folder `out`. By default that is the run's own, and for a comparison a new
+    one. Returns the page.
+    """
     from embedlab.report import write
 
+    given = [folder] if isinstance(folder, str | PathLike) else folder
+    folders = [Path(path).expanduser().absolute() for path in given]
     names = [highlight] if isinstance(highlight, str) else list(map(str, highlight))
-    return write.write_report(Path(folder).expanduser().absolute(), names, tsne_3d, format, trust)
+    target = None if out is None else Path(out).expanduser().absolute()
+    return write.write_report(folders, names, tsne_3d, format, trust, target)

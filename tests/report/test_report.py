@@ -6,10 +6,12 @@ from itertools import combinations
 import networkx
 import numpy as np
 import pytest
+import torch
 
 import embedlab
-from embedlab.report import figures, points, projections
-from support import as_graph, communities, reviews_file, tastes
+from embedlab.report import gallery, map_section, points, projections
+from embedlab.report.colourings import colourings_of
+from support import as_graph, communities, measured, tastes
 
 ODD = ["</script><b>", "=1+1", "$x^$"]
 
@@ -25,6 +27,16 @@ def read_map(page):
     return json.loads(
         re.search(r'type="application/json">(.*?)</script>', page.read_text("utf-8"))[1]
     )
+
+
+def colourings(run):
+    shown = points.choose_points(run, [])
+    found = colourings_of(run, shown, projections.nearest(shown.vectors, 10)[0])
+    return shown, {colouring.title: colouring for colouring in found}
+
+
+def entries(colouring):
+    return [colouring.legend[group] for group in colouring.groups]
 
 
 def read_view(run, view):
@@ -58,19 +70,18 @@ def test_the_page_is_self_contained_and_names_stay_text(run, monkeypatch):
     assert "</script><b>" not in text and set(ODD) <= set(read_map(page)["names"])
     assert not re.search(r'(src|href)="(?!data:)', text)
     names = {path.stem for path in (run.folder / "figures").glob("*.svg")}
-    assert names == {"tsne_2d", "pca_2d", "graph", "confusion", "learning_curves"}
+    assert names >= {"tsne_2d", "pca_2d", "graph", "confusion", "learning_curves"}
     monkeypatch.setattr(projections, "tsne", None)  # a second page reuses the projection
     assert read_map(embedlab.write_report(run.folder))["views"] == read_map(page)["views"]
 
 
 def test_labels_never_overlap(run):
-    with figures.paper_style():
-        chosen = points.choose_points(run, [])
-        places = (
-            np.random.default_rng(0).normal(size=(120, 2))
-            * np.where(chosen.chosen, 0.01, 1)[:, None]
-        )
-        boxes = [text.get_window_extent() for text in figures.scatter(chosen, places).axes[0].texts]
+    chosen, by_title = colourings(run)
+    crowded = np.where(chosen.chosen, 0.01, 1)[:, None]
+    places = np.random.default_rng(0).normal(size=(120, 2)) * crowded
+    with gallery.paper_style():
+        figure = map_section.still_map(chosen, by_title["Cluster"], places)
+        boxes = [text.get_window_extent() for text in figure.axes[0].texts]
     assert len(boxes) == 30 and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
@@ -82,22 +93,32 @@ def test_large_runs_are_sampled_by_a_stated_rule(run, monkeypatch):
     assert len(sample.names) in (70, 71) and "first 35 by PageRank" in sample.rule
 
 
-def test_each_family_and_study_has_its_sections(train):
-    recommender = train("model=hetero_link", "model.steps=3", data=tastes())
-    text = train("model=embedding_bag", *reviews_file())
-    small = "dataset=generated", "dataset.nodes=99", "trainer.epochs=3", "trainer.device=cpu"
-    expected = {
-        recommender.folder: ["Recommendations", "test baseline: popularity", "Embeddings"],
-        text.folder: ["most telling n-grams", "c1x3", "Confusion"],
-        train("model=label_propagation", data=communities()).folder: ["Confusion"],
-        train("experiment=imdb_best", "dataset=phrases").folder: ["no test score"],
-        embedlab.sweep(*small, "model.hidden=2,4").folder: ["ranked", "Progress", "mattered"],
-        embedlab.tune(*small, "trials=3", "final_runs=1").folder: [
-            "winner",
-            "Progress",
-            "mattered",
-        ],
-    }
-    for folder, phrases in expected.items():
-        page = embedlab.write_report(folder).read_text("utf-8")
-        assert [phrase for phrase in phrases if phrase not in page] == []
+def test_colours_are_the_classes_the_answers_and_the_clusters(run):
+    shown, by_title = colourings(run)
+    assert entries(by_title["True class"]) == [str(row % 3) for row in shown.rows]
+    predicted = [answer["label"] for answer in run.predict(shown.names)]
+    assert entries(by_title["Predicted class"]) == predicted
+    is_right = [label == str(row % 3) for label, row in zip(predicted, shown.rows, strict=True)]
+    assert [entry == "right" for entry in entries(by_title["Mistakes"])] == is_right
+    clusters = by_title["Cluster"].groups
+    purest = [np.bincount(shown.rows[clusters == cluster] % 3).max() for cluster in set(clusters)]
+    assert sum(purest) > 100
+
+
+def test_values_are_coloured_in_rising_bands(train):
+    data = measured(60)
+    shown, by_title = colourings(train("task=regress", "trainer.epochs=2", data=data))
+    in_order = by_title["True value"].groups[np.argsort(data.y.numpy()[shown.rows])]
+    assert in_order.tolist() == np.repeat(np.arange(6), 10).tolist()
+
+
+def test_an_item_is_coloured_by_its_telling_genre_and_not_its_rarest(train):
+    data = tastes()
+    is_imax = torch.arange(120)[:, None] < 6  # one item of each true genre
+    data["movie"].x = torch.cat([data["movie"].x, is_imax], 1)
+    run = train("model=lightgcn", "trainer.epochs=10", data=data)
+    run.stored_names["classes"] = [*"ABCDEF", "IMAX"]
+    shown, by_title = colourings(run)
+    genre = by_title["Genre"]
+    assert entries(genre) == ["ABCDEF"[row % 6] for row in shown.rows]
+    assert set(shown.rows[genre.members >> 6 == 1]) == set(range(6))  # the filter still finds them

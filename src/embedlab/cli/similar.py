@@ -1,6 +1,9 @@
 """List the nearest neighbours of a name, by the cosine of their vectors:
 
 embedlab similar RUN "computer vision"
+embedlab similar RUN "the matrix"
+
+Case, accents, punctuation and word order do not matter, as long as only one name fits.
 """
 
 import argparse

@@ -12,7 +12,7 @@ from embedlab.runs.run import Run
 MOST_POINTS = 10_000
 MOST_WORDS = 3_000
 _LABELLED = 30
-_MOST_COLOURS = 20
+_NOUNS = {"graph": "nodes", "graphs": "graphs", "ratings": "items", "texts": "words"}
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,7 @@ class Points:
     vectors: np.ndarray
     sizes: np.ndarray  # from 0 to 1
     pagerank: np.ndarray | None
-    groups: np.ndarray  # positions in `legend`, or -1
-    legend: list[str]
-    chosen: np.ndarray
+    chosen: np.ndarray  # labelled in the figures
     highlighted: np.ndarray
     rule: str
 
@@ -52,7 +50,7 @@ def choose_points(run: Run, highlight: Sequence[str]) -> Points | None:
     vectors, kind = run.embeddings, run.record["kind"]
     if vectors is None or len(vectors) < 3:
         return None
-    marked = np.array([run.row(name) for name in highlight], int)
+    marked = np.array([run.find(name) for name in highlight], int)
     ranks = pagerank(adjacency_of(run)) if kind == "graph" else None
     if ranks is not None:
         importance, measure = ranks, "PageRank"
@@ -67,7 +65,8 @@ def choose_points(run: Run, highlight: Sequence[str]) -> Points | None:
     order = np.argsort(-importance, kind="stable")
     most = MOST_WORDS if kind == "texts" else MOST_POINTS
     shown = np.ones(len(order), bool)
-    rule = f"All {len(order):,} are shown, sized by {measure}."
+    noun = _NOUNS[kind]
+    rule = f"Each dot is the vector of one of the {len(order):,} {noun}, sized by {measure}."
     if len(order) > most:
         leading = most if kind == "texts" else most // 2
         shown[order[leading:]] = False
@@ -76,10 +75,9 @@ def choose_points(run: Run, highlight: Sequence[str]) -> Points | None:
         )
         shown[marked] = True
         others = f", and {most - leading:,} others at random" * (most > leading)
-        rule = f"Of {len(order):,}, this shows the first {leading:,} by {measure}{others}."
+        rule += f" The map shows the first {leading:,} by {measure}{others}."
     rows = order[shown[order]]
 
-    groups, legend = _groups(run, rows)
     highlighted = np.isin(rows, marked)
     return Points(
         rows=rows,
@@ -87,29 +85,7 @@ def choose_points(run: Run, highlight: Sequence[str]) -> Points | None:
         vectors=vectors[rows],
         sizes=importance[rows] / (importance.max() or 1),
         pagerank=None if ranks is None else ranks[rows],
-        groups=groups,
-        legend=legend,
         chosen=highlighted | (np.arange(len(rows)) < _LABELLED),
         highlighted=highlighted,
         rule=rule,
     )
-
-
-def _groups(run: Run, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """By class or genre. Of several, the rarest among the commonest twenty tells most."""
-    kind = run.record["kind"]
-    if kind == "ratings" and run.classes:
-        flags = run.data["features/1"][rows, : len(run.classes)] > 0
-    elif kind == "texts":
-        flags = np.array(run.details["word_classes"])[rows, None] == np.arange(len(run.classes))
-    elif "labels" in run.data and run.output("values") is None:
-        labels = run.data["labels"][rows]
-        flags = labels if labels.ndim == 2 else labels[:, None] == np.arange(len(run.classes))
-    else:
-        return np.full(len(rows), -1), []
-    counts = flags.sum(0)
-    kept = np.argsort(-counts, kind="stable")[: min(_MOST_COLOURS, np.count_nonzero(counts))]
-    if not len(kept):
-        return np.full(len(rows), -1), []
-    groups = len(kept) - 1 - flags[:, kept[::-1]].argmax(1)
-    return np.where(flags[:, kept].any(1), groups, -1), [run.classes[number] for number in kept]

@@ -21,7 +21,7 @@ _EXAGGERATED, _STEPS = 150, 350
 
 def nearest(vectors: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's `top` nearest others by cosine, and those cosines."""
-    unit = _unit(vectors)
+    unit = unit_length(vectors)
     found, cosines = [], []
     for start in range(0, len(unit), 512):
         scores = unit[start : start + 512] @ unit.T
@@ -35,7 +35,7 @@ def nearest(vectors: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
 
 def pca(vectors: np.ndarray) -> np.ndarray:
     """Three components of the directions, since a few long vectors would squash all the rest."""
-    centred = _unit(vectors).astype(float)
+    centred = unit_length(vectors).astype(float)
     centred -= centred.mean(0)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :3]
     return np.pad(centred @ axes, ((0, 0), (0, 3 - axes.shape[1])))
@@ -58,7 +58,7 @@ def _sklearn_tsne(vectors: np.ndarray, start: np.ndarray, perplexity: float) -> 
     rate = size / 48  # its own rule, without the floor of 50 that scatters a small map
     steps = _EXAGGERATED + _STEPS
     layout = TSNE(dimensions, perplexity=perplexity, learning_rate=rate, init=start, max_iter=steps)
-    return layout.fit_transform(_unit(vectors))
+    return layout.fit_transform(unit_length(vectors))
 
 
 def _open_tsne(vectors: np.ndarray, start: np.ndarray, perplexity: float) -> np.ndarray:
@@ -104,5 +104,5 @@ def project(points: Points, folder: Path, with_tsne_3d: bool) -> dict[str, np.nd
     return {view: views[view] for view in TITLES if view in views}
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-20)

@@ -1,85 +1,138 @@
-"""The sections of a sweep's, a search's or a table's page."""
+"""A sweep's or a search's page."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from embedlab.errors import UserError
+from embedlab.console import count
 from embedlab.opening import open_run
-from embedlab.report import figures
-from embedlab.report.figures import Gallery
-from embedlab.report.page import Bold, Section
-from embedlab.report.run_page import metrics_section
+from embedlab.report import importance, naming, study_figures
+from embedlab.report.gallery import Gallery
+from embedlab.report.page import Bold, Page, Section, Table
+from embedlab.report.run_page import scores_section, unbroken
+from embedlab.runs import files
 from embedlab.runs.results import style_of
+from embedlab.studies.render import train_command
 from embedlab.studies.search import trial_table
 from embedlab.studies.sweep import Ranking
 
+_NAMING_KEY = re.compile(r"model|dataset|experiment|config|\w+\.(name|class_name|path)")
+_COMMAND = "This command trains them:"
 
-def study_sections(folder: Path, study: dict[str, Any], gallery: Gallery) -> Iterator[Section]:
-    if not study.keys() & {"rows", "cells"}:
-        raise UserError(
-            f"The {study['kind']} in {folder} is unfinished. Run it again to finish it."
-        )
-    if study["kind"] == "table":
-        images = [table_figure(study, gallery)] if study["figure"] else []
-        key = "In brackets: the published figure, and the difference."
-        for row, column in study.get("bold", ()):
-            study["grid"][row][column] = Bold(study["grid"][row][column])
-        yield Section("Results", [key, *study["notes"]], images, [study["grid"]])
-        return
 
+def sweep_page(folder: Path, study: dict[str, Any], gallery: Gallery) -> Page:
     rows = study["rows"]
-    if study["kind"] == "sweep":
-        failed = [f"Failed: {job}: {error}" for job, error in study["failures"]]
-        yield Section(
-            "Settings, ranked by validation", failed, tables=[Ranking(folder, rows, []).table()]
-        )
-        metric = next(iter(rows[0]["val"]), "") if rows else ""
-        styles = rows[0].get("styles", {}) if rows else {}
-        scored = [
-            (r["number"], r["setting"], r["val"][metric]["mean"])
-            for r in rows
-            if metric in r["val"]
-        ]
+    failed = [f"Failed: {job}: {error}" for job, error in study["failures"]]
+    if not rows:
+        return Page("Sweep", "Every job failed.", [Section("Failures", failed)])
+    table = Ranking(folder, rows, []).table()
+    metric = next(iter(rows[0]["val"]), "")
+    if not metric:
+        note = "These runs have no validation part, so there is no winner."
+        sections = [Section("Every combination", [note, *failed], [Table(table, sortable=True)])]
     else:
-        winner = open_run(folder / study["winner"])
-        styles = winner.metrics["styles"]
-        yield metrics_section(winner, "The winner, on fresh seeds")
-        yield Section("Trials, ranked by validation", tables=[trial_table(rows[:50])])
-        metric = rows[0]["metric"]
-        scored = [
-            (row["trial"], row["setting"], row["score"]) for row in rows if row["score"] is not None
-        ]
-    if len(scored) > 1:
-        _, settings, scores = zip(*sorted(scored, key=lambda row: row[0]), strict=True)
-        unit = "setting" if study["kind"] == "sweep" else "completed trial"
-        figure = figures.progress(scores, style_of(metric, styles).as_loss(1), metric, unit)
-        yield Section("Progress", images=[gallery.embed("progress", figure)])
-        figure = figures.bars(importances(settings, scores), "share of the variation in the score")
-        note = "By a forest of regression trees, fitted from the settings to their scores."
-        yield Section("Which parameters mattered", [note], [gallery.embed("importance", figure)])
+        ranked = Section("Every combination, ranked by validation", failed, [_ranked(table, rows)])
+        alike = [row for row in rows if metric in row["val"]]
+        sections = [_sweep_winner(folder, rows[0]), ranked, *_sweep_effects(alike, metric, gallery)]
+    keys = ", ".join(rows[0]["setting"]) or "seeds"
+    subtitle = f"{count(len(rows), 'combination')} of {keys}."
+    return Page(f"Sweep: {_title_of_sweep(folder, rows)}", subtitle, sections)
 
 
-def table_figure(study: dict[str, Any], gallery: Gallery) -> str:
-    return gallery.embed(
-        "table", figures.table_lines(study["cells"], study["x_label"], study["figure"])
+def search_page(folder: Path, study: dict[str, Any], gallery: Gallery) -> Page:
+    trials, winner = study["rows"], open_run(folder / study["winner"])
+    best, metric = trials[0], trials[0]["metric"]
+    chosen = Section(
+        "The winning settings",
+        [f"Trial {best['trial']} was best, with a validation {metric} of {best['score']:.4f}."],
+        [_settings_table(best["setting"])],
+        snippets={_COMMAND: _command(study.get("winning_overrides"), folder / "best.yaml")},
     )
+    progress = study_figures.progress(trials, style_of(metric, winner.metrics["styles"]))
+    notes = ["A pruned trial was stopped early, since it was behind the others."]
+    notes = notes * any(trial["state"] == "pruned" for trial in trials)
+    notes += [f"Trial {t['trial']} failed: {t['error']}" for t in trials if t["error"]]
+    ranked = Section(
+        "Trials, ranked by validation",
+        notes,
+        [_ranked(trial_table(trials), trials)],
+        [gallery.embed("progress", progress)],
+    )
+    sections = [chosen, scores_section(winner, "The winner, trained again on fresh seeds"), ranked]
+    settings, scores = [t["setting"] for t in trials], [t["score"] for t in trials]
+    if (complete := len(scores) - scores.count(None)) > 1:  # those come first
+        noise = importance.noise_of_search(winner.history, metric, study["config"].get("runs", 1))
+        sections += [
+            _against_each(settings, scores, metric, gallery),
+            importance.importance_section(
+                settings[:complete], scores[:complete], noise, "final_runs", gallery
+            ),
+        ]
+    subtitle = f"{count(len(trials), 'trial')}. {winner.record['data']}."
+    return Page(f"Search: {naming.title_of([winner])}", subtitle, sections)
 
 
-def importances(
-    settings: tuple[dict[str, Any], ...], scores: tuple[float, ...]
-) -> dict[str, float]:
-    from sklearn.ensemble import ExtraTreesRegressor
+def _title_of_sweep(folder: Path, rows: list[dict[str, Any]]) -> str:
+    """A sweep can have thousands of runs, so one is opened for each model and dataset."""
+    examples: dict[object, str] = {}
+    for row in rows:
+        names = [value for key, value in row["setting"].items() if _NAMING_KEY.fullmatch(key)]
+        examples.setdefault(tuple(names), row["folders"][0])
+    return naming.title_of(open_run(folder / place) for place in examples.values())
 
-    def ranks(values: list[Any]) -> np.ndarray:
-        try:
-            return np.unique(np.array(values, float), return_inverse=True)[1]
-        except (TypeError, ValueError):
-            return np.unique(list(map(str, values)), return_inverse=True)[1]
 
-    keys = list(settings[0])
-    x = np.stack([ranks([setting[key] for setting in settings]) for key in keys], 1)
-    forest = ExtraTreesRegressor(200, random_state=0).fit(x, scores)
-    return dict(zip(keys, forest.feature_importances_.tolist(), strict=True))
+def _sweep_winner(folder: Path, best: dict[str, Any]) -> Section:
+    scores = [
+        f"{title} {metric} {unbroken(summary)}"
+        for part, title in (("val", "validation"), ("test", "test"))
+        for metric, summary in list(best[part].items())[:1]
+    ]
+    saved = folder / best["folders"][0] / files.CONFIG
+    section = Section(
+        "The winning settings",
+        [f"Chosen on validation. They have {', and '.join(scores)}."],
+        snippets={_COMMAND: _command(best.get("overrides"), saved)},
+    )
+    return replace(section, tables=[_settings_table(best["setting"])] if best["setting"] else [])
+
+
+def _sweep_effects(rows: list[dict[str, Any]], metric: str, gallery: Gallery) -> Iterator[Section]:
+    if len(rows) > 1:
+        settings, scores = [r["setting"] for r in rows], [r["val"][metric]["mean"] for r in rows]
+        noise = importance.noise_of_sweep([row["val"][metric]["values"] for row in rows])
+        yield _against_each(settings, scores, metric, gallery)
+        yield importance.importance_section(settings, scores, noise, "runs", gallery)
+
+
+def _against_each(
+    settings: list[dict[str, Any]], scores: Sequence[float | None], metric: str, gallery: Gallery
+) -> Section:
+    images = [
+        gallery.embed(
+            f"score_against_{key}",
+            study_figures.score_against(key, [s[key] for s in settings], scores, metric),
+        )
+        for key in settings[0]
+    ]
+    note = "The star is the winner."
+    note += " A cross at the bottom is a trial that was pruned or failed." * (None in scores)
+    return Section("The score against each setting", [note], images=images)
+
+
+def _command(overrides: list[str] | None, saved: Path) -> str:
+    """A study of release 0.1.0 did not record its winner's overrides."""
+    return train_command([f"config={saved}"] if overrides is None else overrides)
+
+
+def _settings_table(setting: dict[str, Any]) -> Table:
+    rows = ([key, f"{v:.4g}" if isinstance(v, float) else v] for key, v in setting.items())
+    return Table([["setting", "value"], *rows])
+
+
+def _ranked(lines: list[list[str]], rows: list[dict[str, Any]]) -> Table:
+    """The score that ranks comes before the settings, where even a narrow screen shows it."""
+    at = 1 + len(rows[0]["setting"])
+    header, winner, *others = ([line[0], line[at], *line[1:at], *line[at + 1 :]] for line in lines)
+    return Table([header, list(map(Bold, winner)), *others], sortable=True)

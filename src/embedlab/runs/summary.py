@@ -25,7 +25,7 @@ def epoch_lines(results: Sequence[SeedResult], most_epochs: int) -> list[str]:
     kept = span([result.kept_epoch for result in results])
     lines = [f"Stopped at {stopped} of {most_epochs:,}, and kept the weights of {kept}."]
     if most_epochs == 1:
-        lines = ["Training took one epoch."]
+        lines = ["Trained for one epoch."]
     if repeats := len(results) - len(distinct(results)):
         lines.append(
             f"{repeats:,} of {len(results):,} runs repeat another exactly, "
@@ -70,7 +70,7 @@ def verdict(metrics: dict[str, Any]) -> str | None:
     if lead <= 0:
         return f"{warning}."
     if lead < 2 * _standard_error(plain, style, baseline["examples"]):
-        return f"{warning}, beyond what luck gives on a test part of this size."
+        return f"{warning}: with so few test examples, its small lead may be luck."
     return None
 
 

@@ -11,6 +11,8 @@ from embedlab.runs import files
 from embedlab.studies import render, significance
 from embedlab.studies.table_file import Cell, Line, TableFile
 
+IN_BRACKETS = "In brackets: the published figure, and the difference."
+
 
 @dataclass(frozen=True)
 class Reproduction:
@@ -84,7 +86,7 @@ class Reproduction:
         title = render.markdown_text(self.table.title)
         notes = "".join(f"\n- {render.markdown_text(note)}" for note in self.notes())
         has_published = any(cell.ours is not None and cell.published for cell in self.cells)
-        key = ["In brackets: the published figure, and the difference."] * has_published
+        key = [IN_BRACKETS] * has_published
         text = "\n\n".join([f"## {title}", *key, render.markdown(self.grid(), self.bold())])
         atomic.write(self.folder / "table.md", f"{text}{notes}\n".encode())
         tabular = render.latex(self.grid(), self.bold(), self._latex_labels())

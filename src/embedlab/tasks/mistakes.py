@@ -1,5 +1,6 @@
 """What the report shows of a classifier's mistakes."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,15 @@ def describe_mistakes(
         **(describe_roc(_log_odds(probabilities), truth[:, None]) if has_roc else {}),
         "confusion": np.stack([*np.divmod(cells, probabilities.shape[1]), counts], 1).tolist(),
         "mistakes": [
-            [names[rows[at]][:_EXCERPT], int(truth[at]), int(guess[at]), float(confidence[at])]
+            [_excerpt(names[rows[at]]), int(truth[at]), int(guess[at]), float(confidence[at])]
             for at in worst
         ],
     }
+
+
+def _excerpt(text: str) -> str:
+    """A very long text is cut between two words."""
+    return text if len(text) <= _EXCERPT else re.sub(r"\s\S{0,30}$", "", text[:_EXCERPT]) + " …"
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
