@@ -78,7 +78,7 @@ class RatingsRun(Run):
         the user is a new one who likes those items. `explain` adds `because`: the user's items
         that counted most, each with how much lower the score would be without it.
         """
-        chosen = None if items is None else [self.row(item) for item in as_texts(items)]
+        chosen = None if items is None else [self.find(item) for item in as_texts(items)]
         top = 10 if top is None else top
         if liked is not None and pairs is None:
             if inputs is not None:
@@ -132,7 +132,7 @@ class RatingsRun(Run):
         """The history, with one more row."""
         from scipy.sparse import csr_array, vstack
 
-        seen = np.unique([self.row(item) for item in as_texts(liked)]).astype(np.int32)
+        seen = np.unique([self.find(item) for item in as_texts(liked)]).astype(np.int32)
         known = self._training.history
         ratings = np.full(len(seen), known.data.max())
         row = csr_array((ratings, seen, [0, len(seen)]), shape=(1, known.shape[1]))

@@ -5,7 +5,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 _BINS = 15
-_MOST_LOGITS = 2**18  # two numbers need no more
+_LIKELIEST = 3
+_MOST_LOGITS = 2**20  # two numbers need no more
 
 
 def fit_calibration(logits: Tensor, labels: Tensor) -> tuple[float, float]:
@@ -16,6 +17,9 @@ def fit_calibration(logits: Tensor, labels: Tensor) -> tuple[float, float]:
     """
     step = 1 + logits.numel() // _MOST_LOGITS
     logits, labels = logits[::step].detach().float().cpu(), labels[::step].cpu()
+    if labels.ndim == 2:  # the likeliest labels are those whose probabilities are read
+        logits, likeliest = logits.topk(min(_LIKELIEST, logits.shape[1]))
+        labels = labels.gather(1, likeliest)
     doubt = 2 / (len(labels) + 2)
     log_scale, shift = parameters = torch.zeros(2, 1).unbind()
     optimizer = torch.optim.LBFGS(

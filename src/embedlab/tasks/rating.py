@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from embedlab.contracts.data import Partition
 from embedlab.contracts.metric import Metric
 from embedlab.contracts.model import Factors, Model, Tensors
 from embedlab.contracts.ratings import Ratings
+from embedlab.contracts.results import Evaluation
 from embedlab.contracts.task import Split, Task
 from embedlab.errors import UserError
+from embedlab.tasks.charts import describe_values
 from embedlab.tasks.item_scores import pair_scores
 from embedlab.tasks.metrics import compute, error, mae, rmse
 from embedlab.tasks.rating_splits import EdgeSplitter
@@ -44,11 +47,21 @@ class RatingSplit(RecommenderSplit):
         return self.score(model.factors(self.histories["val"]), "val")
 
     def score(self, factors: Factors, part: str) -> Tensors:
-        data, held, known = self.data, getattr(self.parts, part), self.train.history.data
+        return compute(self.metrics, *self._predicted_and_true(factors, getattr(self.parts, part)))
+
+    def evaluate(self, model: Model) -> Evaluation:
+        evaluation = super().evaluate(model)
+        if len(test := self.parts.test):
+            stars = self._predicted_and_true(model.factors(self.histories["test"]), test)
+            evaluation.details.update(describe_values(*(column.cpu().numpy() for column in stars)))
+        return evaluation
+
+    def _predicted_and_true(self, factors: Factors, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        data, known = self.data, self.train.history.data
         assert data.rating is not None
-        predicted = pair_scores(factors, data.user[held], data.item[held])
+        predicted = pair_scores(factors, data.user[rows], data.item[rows])
         predicted = predicted.clamp(float(known.min()), float(known.max()))
-        return compute(self.metrics, predicted, predicted.new_tensor(data.rating[held]))
+        return predicted, predicted.new_tensor(data.rating[rows])
 
     def tuning_score(self, factors: Factors) -> float:
         return -self.score(factors, "val")["rmse"].item()

@@ -17,9 +17,13 @@ Share = Annotated[float, Meta(ge=0, le=1)] | Literal["auto"]
 
 _SHARES, _FIRST_SHARE = [step / 10 for step in range(11)], 0.5
 _WARM_SWEEPS = 8  # before the priors adapt, so that no factor is dropped before it has been found
-_MOST_SWEEPS = 100
-_SETTLED = 1e-4  # a smaller relative change of the noise ends the fit
+_MOST_SWEEPS = 60
+_SETTLED = 2e-4  # a smaller relative change of the noise ends the fit
 _FIRST_NOISE, _LEAST_NOISE = 0.5, 1e-3  # of the ratings' variance
+# How much of the other side's uncertainty counts. All of it drops factors too readily on small
+# data, and none is plain ALS, which overfits without a tuned penalty.
+_DOUBT = 0.75
+_TASTES = 0.0, 0.25, 0.5, 0.75, 1.0
 _ROWS = 4096  # solved at a time
 
 
@@ -44,6 +48,7 @@ class BayesianALS(nn.Module):
     noise: Tensor
     scale: Tensor  # the ratings' mean and deviation
     weight: Tensor  # this part's share of a prediction
+    taste: Tensor  # how much the factors count, beside the biases
 
     def __init__(self, shape: tuple[int, int], rank: int, weight: Share) -> None:
         super().__init__()
@@ -57,6 +62,7 @@ class BayesianALS(nn.Module):
         self.register_buffer("noise", torch.tensor(_FIRST_NOISE))
         self.register_buffer("scale", torch.tensor([0.0, 1.0]))
         self.register_buffer("weight", torch.tensor(_FIRST_SHARE if weight == "auto" else weight))
+        self.register_buffer("taste", torch.ones(()))
 
     def fit(self, history: csr_array) -> None:
         """From where an earlier fit ended, if there was one."""
@@ -77,6 +83,7 @@ class BayesianALS(nn.Module):
     def tune(self, score: Callable[[], float]) -> None:
         if self.chooses_weight:
             climb(_SHARES, _FIRST_SHARE, self.weight.fill_, score)
+        climb(_TASTES, 1.0, self.taste.fill_, score)
 
     def settings(self) -> dict[str, float]:
         return {"als_share": round(self.weight.item(), 3)}
@@ -85,6 +92,7 @@ class BayesianALS(nn.Module):
         """[users, rank + 2], from their ratings alone."""
         items = Side(self.means, self.variances)
         users, _ = self._solve(self._standardized(edges), items, self.priors[0])
+        users.means[:, :-1] *= self.taste
         return self.weight * pad(users.means, (0, 1), value=1)
 
     def items(self) -> Tensor:
@@ -109,7 +117,7 @@ class BayesianALS(nn.Module):
         width = inputs.shape[1]
         upper, lower = torch.triu_indices(width, width, device=inputs.device)
         products = inputs[:, upper] * inputs[:, lower]
-        products[:, upper == lower] += pad(other.variances[:, :-1], (0, 1))
+        products[:, upper == lower] += _DOUBT * pad(other.variances[:, :-1], (0, 1))
         sums = SparseMatrix(pattern, torch.ones_like(targets)) @ products
         places = upper.new_empty(width, width)
         places[upper, lower] = places[lower, upper] = torch.arange(len(upper), device=upper.device)

@@ -17,7 +17,7 @@ Weight = NonNegative | Literal["auto"]
 
 _POPULAR = 1000  # the items on which a user's low-rank scores are measured
 _BEST = 20
-_WEIGHTS, _FIRST_WEIGHT = [0.0, *(1.5 * 2.0**step for step in range(-3, 8))], 1.5
+_WEIGHTS, _FIRST_WEIGHT = [0.0, *(1.5 * 2.0**step for step in range(-3, 5))], 1.5
 
 
 class RankingPath(ItemFilter):

@@ -1,7 +1,10 @@
 """DeepWalk (Perozzi et al. 2014) and node2vec (Grover and Leskovec 2016)."""
 
+from collections.abc import Iterator
 from math import ceil
+from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -22,43 +25,54 @@ _GPU_BATCH_DRAWS = 2**25
 _NODES_A_WINDOW = 8  # with more windows at once, a GPU learns from rows that are out of date
 
 
-class SkipGram(Model):
-    """word2vec on random walks.
+class Corpus(Protocol):
+    """Rows of numbered tokens, each at most `length` long: walks, or pieces of texts."""
 
-    For nodes u and v within a window of one another, and negatives n drawn by frequency^0.75, SGD
+    @property
+    def length(self) -> int: ...
+
+    @property
+    def distinct(self) -> int:
+        """The number of tokens that occur."""
+
+    def __len__(self) -> int: ...
+
+    def batches(self, size: int) -> Iterator[Batch]: ...
+
+    def walk(self, batch: Batch, device: torch.device) -> Any: ...
+
+    def visits(self, device: torch.device) -> np.ndarray: ...
+
+
+class SkipGramModel(Model):
+    """word2vec on the rows of a corpus.
+
+    For tokens u and v within a window of one another, and negatives n drawn by frequency^0.75, SGD
     lowers -log sigmoid(x_u . y_v) - sum_n log sigmoid(-x_u . y_n). The pairs of a window share
     their negatives, which leaves the expected gradient unchanged. The x are the embeddings.
     """
 
-    tasks = ("probe", "link")
     can_resume_within_epoch = True
 
     def __init__(
         self,
-        data: TrainingGraph,
-        *,
-        dim: Count,
-        walk_length: Length,
-        walks_per_node: Count,
-        p: Bias,
-        q: Bias,
-        self_avoiding: bool,
-        window: Count,
-        negatives: Count,
-        subsample: Fraction,
-        lr: Positive,
+        corpus: Corpus,
+        size: int,
+        dim: int,
+        window: int,
+        negatives: int,
+        subsample: float,
+        lr: float,
     ) -> None:
         super().__init__()
         width = ceil(dim / skipgram.LINE) * skipgram.LINE  # the padding starts and stays zero
-        require_memory(12 * data.size * width, f"Vectors of {dim:,} values for {data.size:,} nodes")
-        require_memory(16 * max(walk_length, _BLOCK_STEPS) * (negatives + 4), "A block of walks")
+        require_memory(12 * size * width, f"{size:,} vectors of {dim:,} values")
+        require_memory(16 * max(corpus.length, _BLOCK_STEPS) * (negatives + 4), "A block of walks")
         self.dim, self.lr, self.subsample = dim, lr, subsample
         self.window, self.negatives = window, negatives
-        self.corpus = WalkCorpus(data, WalkRule(walk_length, p, q, self_avoiding), walks_per_node)
+        self.corpus = corpus
         self.vectors, self.contexts = (
-            nn.Parameter(
-                torch.from_numpy(aligned(data.size, width, zeroed=True)), requires_grad=False
-            )
+            nn.Parameter(torch.from_numpy(aligned(size, width, zeroed=True)), requires_grad=False)
             for _ in range(2)
         )
 
@@ -77,7 +91,7 @@ class SkipGram(Model):
         self.threads = 1 if plan.deterministic else torch.get_num_threads()
         visits = self.corpus.visits(device)
         self.sampler = skipgram.Sampler.of(visits, self.subsample, self.window, self.negatives)
-        self.reach = min(self.window, self.corpus.rule.length - 1)
+        self.reach = min(self.window, self.corpus.length - 1)
         if device.type == "cuda":
             if plan.deterministic:
                 raise UserError("Skip-gram repeats exactly only with trainer.device=cpu.")
@@ -85,7 +99,7 @@ class SkipGram(Model):
 
     def batches(self, epoch: int) -> Batches:
         self.key, self.epoch = random_key(), epoch
-        length = self.corpus.rule.length
+        length = self.corpus.length
         # However small the corpus, the rate falls in many steps.
         fine = len(self.corpus) * self.plan.epochs // 100
         self.block = max(1, min(_BLOCK_STEPS // length, fine))
@@ -104,7 +118,7 @@ class SkipGram(Model):
             gpu, walks = gpu_kernels("skipgram"), self.corpus.walk(batch, device)
             windows = gpu.make_windows(walks, self.sampler, self.key + batch.number)
             rates = rate(batch.number), rate(batch.number + len(walks))
-            at_once = max(1, len(self.corpus.nodes) // _NODES_A_WINDOW)
+            at_once = max(1, self.corpus.distinct // _NODES_A_WINDOW)
             loss, pairs = gpu.learn(
                 self.vectors, self.contexts, windows, self.reach, rates, at_once
             )
@@ -128,3 +142,27 @@ class SkipGram(Model):
         trained = self.contexts.any(1, keepdim=True)
         vectors = self.vectors[:, : self.dim]
         return vectors if trained.all() else vectors * trained
+
+
+class SkipGram(SkipGramModel):
+    """On random walks."""
+
+    tasks = ("probe", "link")
+
+    def __init__(
+        self,
+        data: TrainingGraph,
+        *,
+        dim: Count,
+        walk_length: Length,
+        walks_per_node: Count,
+        p: Bias,
+        q: Bias,
+        self_avoiding: bool,
+        window: Count,
+        negatives: Count,
+        subsample: Fraction,
+        lr: Positive,
+    ) -> None:
+        corpus = WalkCorpus(data, WalkRule(walk_length, p, q, self_avoiding), walks_per_node)
+        super().__init__(corpus, data.size, dim, window, negatives, subsample, lr)

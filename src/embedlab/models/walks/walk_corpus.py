@@ -53,6 +53,14 @@ class WalkCorpus:
             log.warning(f"Untrained, with a zero vector: {count(isolated, 'isolated node')}")
         self.key = random_key()
 
+    @property
+    def length(self) -> int:
+        return self.rule.length
+
+    @property
+    def distinct(self) -> int:
+        return len(self.nodes)
+
     def __len__(self) -> int:
         return self.rounds * len(self.nodes)
 
