@@ -97,6 +97,7 @@ def model_class(name):
     return networks.model_class(compose([f"model={name}"])["model"], trust=True)
 
 
+WORD2VEC = "model.dim=16", "model.subsample=0", "model.min_count=1", "model.lr=0.1"
 LINK_ONLY = "heuristic", "ncn"
 
 

@@ -23,7 +23,7 @@ model:
   path_powers: auto
   path_weight: auto # how much they count; auto: chosen on validation; 0: left out
   # With task=rating, the prediction is averaged with that of Bayesian alternating least squares.
-  als_rank: 20 # the most factors; it drops those that the data cannot support
+  als_rank: 20 # the most factors; small data gets fewer
   als_share: auto # from 0 to 1; auto: chosen on validation
   lr: ${by_task:0.015,rating:0.003}
   weight_decay: ${by_task:1.0e-5,rating:2.0e-3}

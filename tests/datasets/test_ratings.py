@@ -204,3 +204,42 @@ def test_ml_10m_is_utf_8_and_every_rating_is_a_like(write):
 def test_row_numbers_are_no_items(write):
     with pytest.raises(UserError, match="needs a user and an item"):
         load_dataset("ratings", path=write(",user\n0,a\n1,b\n"))
+
+
+LISTS = {"u1": ["a", "b", "c"], "u2": ["b"], "u3": ["c", "a"], "u4": []}
+
+
+def pairs_in(data, part):
+    rows = data.partition[part]
+    return [
+        (data.users[u], data.items[i])
+        for u, i in zip(data.user[rows], data.item[rows], strict=True)
+    ]
+
+
+@pytest.mark.parametrize(("between", "end"), [(" ", ""), ("  ", " "), ("\t", ""), (",", ",,")])
+def test_a_user_and_their_items_on_each_line(between, end, write):
+    lines = (between.join([user, *items]) + end + "\r\n" for user, items in LISTS.items())
+    write("".join(lines), "data/train.txt")
+    write(f"u2{between}a{between}c\nu3{between}b{between}d\n", "data/test.txt")
+    data = load_dataset("ratings", path="data")
+    assert pairs_in(data, 0) == [(user, i) for user, items in LISTS.items() for i in sorted(items)]
+    assert pairs_in(data, 2) == [("u2", "a"), ("u2", "c"), ("u3", "b"), ("u3", "d")]
+    assert data.rating is None
+
+
+def test_lists_of_one_length_are_a_table_unless_the_user_says_otherwise(write):
+    path = write("1 10 4\n2 11 5\n3 10 3\n")
+    assert load_dataset("ratings", path=path).rating.tolist() == [4, 5, 3]
+    assert len(load_dataset("ratings", path=path, lists="true").user) == 6
+
+
+@pytest.mark.parametrize("header", ["", "user,item,rating\n"])
+def test_each_part_can_have_its_own_file(header, write):
+    rows = {"path": "a,x,5\na,y,4\nb,x,3\n", "val": "b,y,2\n", "test": "c,x,1\n"}
+    files = {key: write(header + text) for key, text in rows.items()}
+    data = load_dataset("ratings", **files)
+    assert [pairs_in(data, part) for part in (1, 2)] == [[("b", "y")], [("c", "x")]]
+    assert data.rating.tolist() == [5, 4, 3, 2, 1]
+    with pytest.raises(UserError, match="must have the columns"):
+        load_dataset("ratings", **files | {"test": write("c,x\n")})

@@ -50,7 +50,7 @@ def test_a_test_file_and_texts_of_several_lines(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("__label__a x\n__label__a __label__b y\n", "line 2 has 2 labels"),
+        ("__label__a x\ny\n", "line 2 has no label"),
         ("My texts\n__label__a x, y\n__label__b y, z\n", "dataset.skip_rows=1"),
         ('{"text": "x", "label": 1}\n{"text": \n', "line 2"),
         ("text,a,b\nsome words,1,2\nmore words,3,4\n", "dataset.columns.label"),
@@ -67,7 +67,7 @@ def test_parallel_files_must_match(write):
         load_dataset("texts", path=write("a\nb\nc\n"), labels=write("x\ny\n"))
 
 
-def test_imdbs_archive_and_folder_agree_and_unsup_is_left_alone(write):
+def test_imdbs_archive_and_folder_agree_and_unsup_has_no_label(write):
     for name in (
         "train/pos/0_9",
         "train/neg/0_1",
@@ -80,6 +80,7 @@ def test_imdbs_archive_and_folder_agree_and_unsup_is_left_alone(write):
     packed, unpacked = (load_dataset("imdb", path=path) for path in (archive, "aclImdb"))
     assert packed.fingerprint() == unpacked.fingerprint() and packed.classes == ["neg", "pos"]
     assert rows_of(packed, 2) == [("é test/pos/1_8", "pos")] and kept.exists()
+    assert packed.unlabelled == ["é train/unsup/0_0"]
 
 
 def test_columns_are_guessed_only_where_their_values_agree(write):
@@ -108,3 +109,39 @@ def test_marks_of_no_label_and_a_scale_of_sentiment(labels, classes, write):
 def test_labels_that_differ_in_case_are_counted(write, capsys):
     load_dataset("texts", path=write("text,label\none,Pos\ntwo,pos\nthree,neg\n"))
     assert "1 label kept apart from a lookalike" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("labels", ["0 1", "NUM:dist LOC:city", "positive negative"])
+@pytest.mark.parametrize("header", ["", "label text\n"])
+def test_a_label_a_space_and_a_text(labels, header, write):
+    rows = [(f"so , is {n} positive ; or not", labels.split()[n % 2]) for n in range(6)]
+    path = write(header + "".join(f"{label} {text}\n" for text, label in rows), "a.train")
+    data = load_dataset("texts", path=path, val=write(f"{rows[0][1]} alone\n", "a.dev"))
+    assert rows_of(data, 0) == sorted(rows) and rows_of(data, 1) == [("alone", rows[0][1])]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["One fine day, it rained.", "Then it stopped.", "We went out, and so did they."],
+        ["What is it, and how ?", "How so, or what ?"] * 30,
+    ],
+)
+def test_plain_lines_have_no_labels(lines, write):
+    data = load_dataset("texts", path=write("\n".join(lines), "corpus.txt"))
+    assert (data.texts, data.classes) == (lines, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("__label__a __label__é one\n__label__é two\n", {}),
+        ('{"text": "one", "label": ["a", "é"]}\n{"text": "two", "label": ["é"]}', {}),
+        ("text,label\none,\"['a', 'é']\"\ntwo,['é']\n", {}),
+        ("text,label\none,a / é\ntwo,é\n", {"label_separator": "/"}),
+    ],
+)
+def test_several_labels_a_text(text, keys, write):
+    data = load_dataset("texts", path=write(text), **keys)
+    assert (data.texts, data.classes) == (["one", "two"], ["a", "é"])
+    assert data.labels.tolist() == [[True, True], [False, True]]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from embedlab.kernels.tokens import in_pieces, tokenize
 from embedlab.models.text.kernels.bags import add_to_rows
+from embedlab.models.text.kernels.characters import character_grams
 from embedlab.models.text.kernels.ngrams import Vocabulary
 from embedlab.models.text.kernels.numbering import Numbering, Sieve
 
@@ -93,3 +94,23 @@ def test_adding_to_rows_matches_numpy():
     np.add.at(expected, ids, weights[:, None] * changes[[0, 0, 0, 0, 2, 2]])
     add_to_rows(table, ids, np.array([0, 4, 4, 6]), weights, changes)
     np.testing.assert_allclose(table, expected)
+
+
+@given(st.lists(st.text("abé字я .", max_size=14), max_size=4))
+def test_character_grams_are_the_runs_within_each_word(texts):
+    words = tokenize(texts, True)
+    spelt = iter(words.spell_new(np.arange(len(words.keys)), 0))
+    expected = [
+        [
+            word[start : start + length]
+            for word in (f" {next(spelt)} " for _ in range(size))
+            for start in range(len(word))
+            for length in (3, 4, 5)
+            if start + length <= len(word)
+        ]
+        for size in np.diff(words.offsets)
+    ]
+    grams, flat = character_grams(words), [gram for text in expected for gram in text]
+    assert np.diff(grams.offsets).tolist() == list(map(len, expected))
+    keys = grams.keys.tolist()
+    assert len(set(flat)) == len(set(keys)) == len(set(zip(flat, keys, strict=True)))

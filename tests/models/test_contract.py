@@ -11,6 +11,7 @@ from embedlab.config.files import choices
 from embedlab.trainer.learner import Learner
 from support import (
     LINK_ONLY,
+    WORD2VEC,
     as_graph,
     assert_same_result,
     build_model,
@@ -35,7 +36,7 @@ every_model_and_task = pytest.mark.parametrize("model", [*MODELS, *TASKS])
 graph_model = pytest.mark.parametrize(
     "model", [m for m in MODELS if model_kind(m) == "graph" and m not in LINK_ONLY]
 )
-CLOSED_FORMS = "ease", "heuristic", "label_propagation", "popularity"  # they take a single step
+CLOSED_FORMS = "ease", "graph_filter", "heuristic", "label_propagation", "popularity"  # one step
 WALKS = "deepwalk", "node2vec", "node2vec_pyg"
 RESUMABLE = "trainer.epochs=4", "trainer.checkpoint_seconds=0", "output_dir=run"
 QUICK = {
@@ -47,6 +48,7 @@ QUICK = {
     "grand": ["trainer.epochs=60"],
     "hetero_link": ["model.steps=15", "model.dim=16"],
     "sage_link": ["model.lr=0.01", "trainer.epochs=20", "model.supervision=0.5"],
+    "word2vec": WORD2VEC,
     "lightgcn": ["trainer.epochs=15"],
 }
 
@@ -86,6 +88,8 @@ def test_learns_and_answers_from_a_moved_folder(model, fit, device, tmp_path):
         tops = moved.predict(top=1)
         assert np.mean([int(a["name"]) % 6 == int(a["input"]) % 6 for a in tops]) > 0.7
         assert moved.predict(liked=range(2, 80, 6), top=1)[0]["name"] in map(str, range(80, 120, 6))
+    elif model == "word2vec":
+        assert scores["accuracy"] > 0.9 and moved.similar("c1x2", 1)[0]["name"].startswith("c1")
     elif model_kind(model) == "texts":
         assert scores["accuracy"] > 0.9
         assert [answer["label"] for answer in moved.predict(["c1x2 w3", "C0X1!"])] == ["c1", "c0"]
@@ -108,6 +112,8 @@ def test_answers_alike_on_either_device(model, fit, trained_on):
         "texts": {"inputs": ["c1x2 w3", "", "c0x1"]},
     }
     on_cpu, on_gpu = (embedlab.load(folder, device=device) for device in ("cpu", "cuda"))
+    if model == "word2vec":
+        pytest.skip("has no answers but its stored vectors")
     query = queries[on_cpu.record["kind"]]
     assert on_gpu.predict(**query) == [pytest.approx(a, abs=1e-3) for a in on_cpu.predict(**query)]
 

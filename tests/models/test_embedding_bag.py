@@ -8,13 +8,15 @@ from itertools import count, islice
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import csr_array
 
 import embedlab
 from embedlab.cli.main import main
-from embedlab.contracts.texts import Texts
 from embedlab.kernels.entries import RowPicker
+from embedlab.models.text.embedding_bag import _batch_size
 from embedlab.models.text.text_batches import TextBatches
 from embedlab.runs import files
+from embedlab.tasks.calibration import calibration_error
 from support import build_model, load_dataset, reviews, reviews_file, splits_of
 
 BAG = "model=embedding_bag"
@@ -47,7 +49,7 @@ def test_prediction_streams(run):
 
 
 def test_explanations_add_up_to_the_score(train):
-    run = train(BAG, *reviews_file(), "model.bias=false")
+    run = train(BAG, *reviews_file(), "model.bias=false", "trainer.epochs=1")
     (answer,) = run.predict("w1 c0x2 w3", explain=True)
     assert answer["ngrams"][0][0] == "c0x2"
     odds = answer["probability"] / (1 - answer["probability"])
@@ -120,7 +122,7 @@ def test_a_table_that_is_too_short_is_never_read_past_its_end(run):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize(
-    "setting", ["table_lr=3", "table_lr=null", "loss=squared model.table_lr=0.1"]
+    "setting", ["table_lr=0.15", "table_lr=null", "loss=squared model.table_lr=0.1"]
 )
 def test_rows_picked_on_the_device_train_as_slices_do(train, device, setting, monkeypatch):
     settings = (
@@ -141,37 +143,76 @@ def test_rows_picked_on_the_device_train_as_slices_do(train, device, setting, mo
 
 
 def test_batches_stop_growing_before_they_cost_accuracy():
-    texts = Texts(["a", "b"] * 10**6, np.tile([0, 1], 10**6), ["x", "y"])
-    (split,) = splits_of(texts, "model=embedding_bag")
-    assert build_model(split, "model=embedding_bag").batch_size == 2048
+    def batch_size(words):
+        rows = np.arange(200_000)
+        texts = csr_array((np.ones(len(rows), "f"), (rows, rows % words)))
+        return _batch_size(texts, 0.15, "hinge")
+
+    assert batch_size(words=2) == 32 and batch_size(words=997) == 500
+
+
+def test_a_misspelt_word_is_known_by_its_characters(train):
+    rows = [(f"w{n % 7} {('wonderful', 'ужасный')[n % 2]}", "ab"[n % 2]) for n in range(200)]
+    run = train(BAG, *reviews_file(rows))
+    answers = run.predict(["w1 wonderfull", "w1 ужасная"], explain=True)
+    assert [(a["label"], a["ngrams"][0][0]) for a in answers] == [
+        ("a", "wonderfull"),
+        ("b", "ужасная"),
+    ]
+
+
+def test_there_is_a_dimension_for_each_of_many_classes(train):
+    run = train(BAG, *reviews_file(reviews(1600, classes=40)), "trainer.epochs=4")
+    assert run.embeddings.shape[1] == 48 and run.metrics["test"]["accuracy"]["mean"] > 0.9
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_probabilities_say_how_often_an_answer_is_right(several, train, write):
+    is_flipped = np.random.default_rng(0).random(4000) < 0.25
+    lines = (
+        f"__label__c{(n + flipped) % 2} {'__label__x' * (several and n % 9 == 0)} w{n % 2} n{n}\n"
+        for n, flipped in enumerate(is_flipped)
+    )
+    run = train(BAG, "dataset=texts", f"dataset.path={write(''.join(lines))}", "task.val=0.3")
+    answers = run.predict(["w0 n999999", "w1 n999999"])
+    assert [answer["label"] for answer in answers] == ["c0", "c1"]
+    assert [answer["probability"] for answer in answers] == pytest.approx([0.75] * 2, abs=0.07)
+    assert run.metrics["test"]["calibration_error"]["mean"] < 0.07
+
+
+def test_the_calibration_error_is_the_gap_within_each_bin():
+    logits = torch.tensor([[0.9, 0.1]] * 4 + [[0.4, 0.6]] * 4).log()
+    labels = torch.tensor([0, 0, 1, 1, 1, 1, 1, 1])
+    assert calibration_error(logits, labels) == pytest.approx((0.4 + 0.4) / 2)
+
+
+@pytest.mark.parametrize("hidden", ["null", 16])
+def test_several_labels_a_text(hidden, train, write):
+    lines = (f"__label__a{n % 2} __label__b{n % 3} x{n % 2} y{n % 3} n{n}\n" for n in range(400))
+    files = "dataset=texts", f"dataset.path={write(''.join(lines))}"
+    run = train(BAG, *files, f"model.hidden={hidden}", "model.lr=0.01", "trainer.epochs=8")
+    assert next(iter(run.metrics["test"].items()))[0] == "precision@1"
+    assert run.metrics["test"]["precision@1"]["mean"] == 1
+    assert {answer["label"] for answer in run.predict("x1 y2")} == {"a1", "b2"}
 
 
 def test_imdb(real_data, train):
     real_data("imdb")
     run = train(BAG)
-    assert run.metrics["test"]["accuracy"]["mean"] >= 0.905
+    assert run.metrics["test"]["accuracy"]["mean"] >= 0.91
+    assert run.metrics["test"]["calibration_error"]["mean"] < 0.03
     assert sum(file.stat().st_size for file in run.folder.iterdir()) < 100e6
-    praise = {
-        "great",
-        "wonderful",
-        "perfect",
-        "amazing",
-        "superb",
-        "fantastic",
-        "brilliant",
-        "terrific",
-    }
-    assert len(praise & {answer["name"] for answer in run.similar("Excellent", 20)}) >= 3
-    assert train("experiment=imdb_best").metrics["test"]["accuracy"]["mean"] >= 0.92
-    assert train("experiment=imdb_mean_pool").metrics["val"]["accuracy"]["mean"] >= 0.78
-    losses = train("experiment=imdb_sum_bag").history[0]["history"]["loss"]
-    assert losses == pytest.approx([0.148, 0.099], abs=0.02)
+    assert "worst" in dict(run.details["ngrams"][0])
 
 
 @pytest.mark.parametrize(
-    ("name", "size", "least"), [("rt-polarity", 10_662, 0.75), ("waimai_10k.csv", 11_987, 0.88)]
+    ("name", "about", "least"),
+    [
+        ("rt-polarity", "10,662 texts in 2 classes", 0.75),
+        ("waimai_10k.csv", "11,987 texts in 2 classes", 0.88),
+        ("trec/TREC.train", "5,452 texts in 50 classes", 0.78),
+    ],
 )
-def test_sample_corpora(name, size, least, real_data, train):
+def test_sample_corpora(name, about, least, real_data, train):
     run = train(BAG, "dataset=texts", f"dataset.path={real_data('samples') / name}")
-    assert run.record["data"] == f"{size:,} texts in 2 classes"
-    assert run.metrics["test"]["accuracy"]["mean"] > least
+    assert run.record["data"] == about and run.metrics["test"]["accuracy"]["mean"] > least

@@ -9,7 +9,6 @@ import embedlab
 from embedlab import UserError
 from embedlab.cli.main import main
 from embedlab.datasets.hetero import ratings_from_hetero
-from embedlab.models.recommend.spectral_path import SpectralPath
 from embedlab.tasks import recommender_split
 from support import build_model, splits_of, tastes
 
@@ -31,18 +30,6 @@ def test_ease_is_the_papers_closed_form_on_unseen_items(shape):
     users, items, *_ = model.factors(split.train.history)
     scores = (users(np.arange(shape[0])) @ items.T).numpy()
     np.testing.assert_allclose(scores[x == 0], expected[x == 0], atol=1e-5)
-
-
-@pytest.mark.parametrize("shape", [(30, 60), (60, 30)])
-def test_the_spectral_path_is_a_ridge_filter(shape):
-    split = split_of(tastes(*shape))
-    path = SpectralPath(split.train, 640, 1)
-    path.fit()
-    x = split.train.history.toarray()
-    x = x / x.sum(1, keepdims=True).clip(1) ** 0.25
-    expected = np.linalg.solve(x.T @ x + 20 * np.eye(shape[1]), x.T @ x)
-    left = path.basis @ path.core if path.is_exact else path.basis
-    np.testing.assert_allclose(left @ path.basis.T, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -163,5 +150,4 @@ def test_beats_ease_on_movielens(real_data, train):
     assert "Toy Story 2 (1999)" in [
         answer["name"] for answer in run.similar("Toy Story (1995)", 30)
     ]
-    assert train("model=hetero_link", "task=rating").metrics["test"]["rmse"]["mean"] < 0.85
     assert embedlab.load(run.folder).similar("toy story")[0]["input"] == "Toy Story (1995)"

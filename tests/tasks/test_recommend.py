@@ -3,11 +3,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from sklearn.metrics import ndcg_score
 
-from embedlab.contracts.model import Factors
+from embedlab.contracts.model import Factors, ItemWeights
 from embedlab.datasets.hetero import ratings_from_hetero
-from embedlab.tasks.metrics import ranking_scores
+from embedlab.tasks import item_scores
+from embedlab.tasks.metrics import ranking_scores, rivals
 from support import splits_of, tastes
 
 EVERY_ROW = "task=link", "task.min_rating=null"
@@ -22,7 +24,9 @@ def test_ranking_scores_average_over_ties(seed, levels, top):
     rng = np.random.default_rng(seed)
     scores, truth = rng.integers(levels, size=(5, 10)).astype("f"), rng.random((5, 10)) < 0.3
     truth[:, 0] = True
-    recall, ndcg = ranking_scores(torch.tensor(scores), *torch.tensor(truth).nonzero().T, top)
+    rows, wanted = torch.tensor(truth).nonzero().T
+    found = rivals(torch.tensor(scores), rows, wanted, top)
+    recall, ndcg = ranking_scores(*found, rows, min(top, 10))
     assert ndcg.mean().item() == pytest.approx(ndcg_score(truth, scores, k=top))
     ahead, tied = (
         (compare(scores[:, None], scores[..., None])).sum(2) for compare in (np.greater, np.equal)
@@ -76,3 +80,27 @@ def test_histories_grow_and_a_constant_scorer_gets_chance():
         [np.mean(20 / candidates[np.unique(data.user[test])])]
     )
     assert scores["auc"] == [0.5]
+
+
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_the_ranking_kernel_and_sparse_weights_agree_with_dense_scores(has_weights, monkeypatch):
+    rng = np.random.default_rng(0)
+    draws = rng.random((40, 1100))
+    seen, held = (csr_array(mask.astype("f")) for mask in (draws < 0.02, draws > 0.9))
+    # Small whole numbers, so that there are ties and no rounding.
+    users, items = (torch.tensor(rng.integers(4, size=(n, 3))).float() for n in draws.shape)
+    neighbours = torch.tensor(rng.integers(1100, size=(1100, 7)), dtype=torch.int32)
+    weights = torch.tensor(rng.integers(-2, 6, size=(1100, 7))).float() * has_weights
+    table = torch.zeros(1100, 1100).scatter_add(1, neighbours.long(), weights)
+    dense = users @ items.T + users[:, 1:2] * (torch.tensor(seen.toarray()) @ table)
+    sparse = ItemWeights("path", neighbours, weights, seen, 1) if has_weights else None
+    factors = Factors(users.__getitem__, items, item_weights=sparse)
+
+    user, item = held.tocoo().coords
+    torch.testing.assert_close(item_scores.pair_scores(factors, user, item), dense[user, item])
+    plain = Factors(dense.__getitem__, torch.eye(1100))
+    expected = item_scores.mean_ranking_scores(plain, seen, held, 20)
+    for least in (2**62, 0):
+        monkeypatch.setattr(item_scores, "_KERNEL_FROM", least)
+        found = item_scores.mean_ranking_scores(factors, seen, held, 20)
+        torch.testing.assert_close(found, expected)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Literal, NamedTuple
 
+import numpy as np
 import torch
 from msgspec import Meta
 from scipy.sparse import csr_array
@@ -23,6 +24,7 @@ _FIRST_NOISE, _LEAST_NOISE = 0.5, 1e-3  # of the ratings' variance
 # How much of the other side's uncertainty counts. All of it drops factors too readily on small
 # data, and none is plain ALS, which overfits without a tuned penalty.
 _DOUBT = 0.75
+_RATINGS_A_FACTOR, _FEWEST_FACTORS = 2.5, 4
 _TASTES = 0.0, 0.25, 0.5, 0.75, 1.0
 _ROWS = 4096  # solved at a time
 
@@ -42,6 +44,7 @@ class BayesianALS(nn.Module):
     penalty to tune: factors that the data cannot support shrink to zero, and leave the biases.
     """
 
+    sized_by_rank = "means", "variances", "priors"
     means: Tensor
     variances: Tensor
     priors: Tensor  # the variances of the users' columns, and of the items'
@@ -50,8 +53,9 @@ class BayesianALS(nn.Module):
     weight: Tensor  # this part's share of a prediction
     taste: Tensor  # how much the factors count, beside the biases
 
-    def __init__(self, shape: tuple[int, int], rank: int, weight: Share) -> None:
+    def __init__(self, history: csr_array, most_factors: int, weight: Share) -> None:
         super().__init__()
+        shape, rank = history.shape, min(most_factors, _supported_rank(history))
         require_memory(8 * (rank + 1) ** 2 * (max(shape) + _ROWS), f"{rank:,} factors")
         self.chooses_weight, items = weight == "auto", shape[1]
         prior = pad(torch.full((rank,), 0.5 * rank**-0.5), (0, 1), value=0.2)
@@ -132,6 +136,13 @@ class BayesianALS(nn.Module):
         errors = targets.square().sum() + other.variances[:, -1].index_select(0, rated).sum()
         errors += (squares * variances - means * (right + penalty * means)).sum()
         return Side(means, variances), errors
+
+
+def _supported_rank(history: csr_array) -> int:
+    """By how many ratings the user and the item of a typical rating have."""
+    by_user, by_item = np.diff(history.indptr), np.bincount(history.indices)
+    typical = np.array([np.median(np.repeat(sizes, sizes)) for sizes in (by_user, by_item)])
+    return max(_FEWEST_FACTORS, round(1 / (_RATINGS_A_FACTOR * (1 / typical).sum())))
 
 
 def _spread(side: Side, ratings: SparseMatrix) -> Tensor:

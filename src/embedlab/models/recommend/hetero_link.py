@@ -94,7 +94,7 @@ class HeteroLink(GradientModel):
         )
         self.path: BayesianALS | RankingPath | None = None
         if data.stars and als_share:
-            self.path = BayesianALS(data.history.shape, als_rank, als_share)
+            self.path = BayesianALS(data.history, als_rank, als_share)
         elif path_weight and not data.stars:
             self.path = RankingPath(
                 data.history.shape, path_rank, path_neighbours, path_ridge, path_powers, path_weight
@@ -196,8 +196,9 @@ class HeteroLink(GradientModel):
         return with_packed(weights, "path.basis") if "path.basis" in weights else weights
 
     def restore(self, weights: Tensors) -> None:
-        if isinstance(self.path, RankingPath):  # the rank that a run chose is that of its weights
-            self.path.basis, self.path.core = weights["path.basis"], weights["path.core"]
+        if self.path is not None:  # its rank followed from the training part, which is gone
+            for name in self.path.sized_by_rank:
+                self.path.register_buffer(name, weights[f"path.{name}"])
         super().restore(weights)
 
     def initialize_from(self, weights: Tensors) -> None:

@@ -26,6 +26,7 @@ class RankingPath(ItemFilter):
     Short learned vectors blur who exactly rated what, and this keeps it.
     """
 
+    sized_by_rank = "basis", "core"
     popular: Tensor
     peaks: Tensor  # the mean of each item's twenty highest weights
     weight: Tensor

@@ -44,9 +44,7 @@ class Word2Vec(SkipGramModel):
 
     def start(self, plan: Plan) -> None:
         if len(self.words) < 2:
-            raise UserError(
-                "Too few words occur often enough. Give a lower model.min_count."
-            )
+            raise UserError("Too few words occur often enough. Give a lower model.min_count.")
         super().start(plan)
 
     def embed_texts(self, texts: list[str]) -> Tensor:
