@@ -1,6 +1,6 @@
 """task=rating on generated stars, beside biases and alternating least squares. Cells are test RMSE.
 
-The peers choose their penalty and rank on validation, and then fit training and validation together.
+The peers choose their penalty and rank on validation, and are then fitted to both parts.
 """
 
 import argparse

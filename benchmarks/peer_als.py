@@ -1,4 +1,4 @@
-"""implicit's ALS on Gowalla's files: `peer_als.py FOLDER` prints seconds, recall and NDCG as JSON."""
+"""implicit's ALS on Gowalla's files: `peer_als.py FOLDER` prints its seconds, recall and NDCG."""
 
 import json
 import sys

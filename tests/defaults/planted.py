@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from support import communities, reviews
+from support import WORD2VEC, communities, reviews
 
 # Smaller and shorter than the defaults, to take a fraction of a second.
 SHORT = {
@@ -14,6 +14,7 @@ SHORT = {
     "grand": ["model.steps=2", "model.samples=2", "trainer.epochs=40"],
     "hetero_link": ["model.steps=8", "model.dim=16"],
     "sage_link": ["model.lr=0.01", "trainer.epochs=30", "model.supervision=0.5"],
+    "word2vec": WORD2VEC,
     "lightgcn": ["trainer.epochs=6"],
 }
 

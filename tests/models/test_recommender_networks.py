@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -135,7 +134,6 @@ def test_weights_of_format_1_still_load(model, train):
         np.testing.assert_allclose(frozen.embeddings, run.embeddings, atol=1e-5)
 
 
-@pytest.mark.skipif(not find_spec("torch_sparse"), reason="needs torch-sparse")
 def test_hetero_link_learns_from_sampled_batches(train):
     run = train(*QUICK["hetero_link"], "trainer=minibatch", data=tastes())
     baseline = run.metrics["baseline"]["test"]["ndcg@20"]["mean"]

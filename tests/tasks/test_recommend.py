@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.metrics import ndcg_score
 
-from embedlab.contracts.model import Factors, ItemWeights
+from embedlab.contracts.model import Factors, ItemWeights, Model
 from embedlab.datasets.hetero import ratings_from_hetero
 from embedlab.tasks import item_scores
 from embedlab.tasks.metrics import ranking_scores, rivals
@@ -67,7 +67,9 @@ def test_histories_grow_and_a_constant_scorer_gets_chance():
     (split,) = splits_of(data, *EVERY_ROW)
     asked = []
 
-    class Constant:
+    class Constant(Model):
+        step = None
+
         def factors(self, history):
             asked.append(history.nnz)
             return Factors(lambda users: torch.ones(len(users), 1), torch.ones(120, 1))

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from embedlab.console import log
 from embedlab.datasets.headings import CLASS, TEXT, heading
+from embedlab.datasets.tables.table import looks_numeric
 from embedlab.datasets.text_files import decode, format_suffix, is_read_me, read_bytes
 from embedlab.datasets.text_rows import SEVERAL, Rows
 from embedlab.errors import UserError
@@ -51,11 +52,14 @@ def start_with_labels(lines: list[str]) -> bool:
         return False
     if sum(count == 1 for count in firsts.values()) > _ONE_OFF * len(sample):
         return False
-    # "What" and "how" begin many questions, but turn up within them too, unlike "DESC" or "3".
+    # "What" and "the" begin many sentences, but turn up within them too, unlike "DESC" or "3".
     within = Counter(word for line in sample for word in line.lower().split()[1:])
-    is_word = {first for first in firsts if first.isalpha() and within[first.lower()]}
-    has_capitals = any(first.istitle() for first in is_word)
-    return sum(firsts[first] for first in is_word) < 0.9 * len(sample) or not has_capitals
+
+    def is_word(first: str) -> bool:
+        least = 1 if first.istitle() else firsts[first] / 2
+        return not looks_numeric(first) and within[first.lower()] >= least
+
+    return sum(firsts[first] for first in filter(is_word, firsts)) < 0.9 * len(sample)
 
 
 def read_label_first(lines: dict[int, str], name: str) -> Rows:

@@ -97,7 +97,10 @@ class OwnTexts(TableSource):
             return read_label_first(lines, path.name)
         if not is_open or format_suffix(path) in _TABLES or not are_prose(list(lines.values())):
             return rows_of_table(parse_table(text, path.name, reading), *chosen)
-        log.info(f"{path.name}: a text on each line, without labels")
+        log.info(
+            f"{path.name}: a text on each line, without labels. "
+            "If each line starts with its label, give dataset.label_first=true"
+        )
         return Rows(list(lines.values()), [""] * len(lines))
 
     def _read_parallel(self, path: Path, labels_path: Path) -> Rows:
