@@ -1,4 +1,5 @@
-# What Hydra's launchers see of a study: jobs that are numbers. See embedlab.studies.launch.
+# Internal. Hydra's launchers start a study's jobs with this config, in which a job is only a number.
+# See embedlab.studies.launch.
 defaults:
   - _self_
   - override hydra/job_logging: none

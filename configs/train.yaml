@@ -6,19 +6,19 @@ defaults:
   - logger: none
   - dataset: cora
   - task: classify
-  - model: gcn # brings its usual dataset, task and trainer settings
+  - model: gcn # a model's file may change the dataset, the task and the trainer settings
   - experiment: null
 
 seed: 0
-runs: 1 # trains seeds seed .. seed + runs - 1
-init: null # a run whose weights to start from
+runs: 1 # how many times to train, with the seeds seed, seed + 1, ...
+init: null # a run folder; training starts from its weights
 output_dir: null # null: a new folder under outputs/
 dataset:
-  transforms: [] # PyG transforms of a graph, each as {_target_: CLASS, ...}
-  features: null # a run, whose vectors replace a graph's features; for your own files, a table too
-  text: null # names: the nodes' names, or the items' titles, are features too
+  transforms: [] # PyG transforms, each as {_target_: CLASS, ...}
+  features: null # a run folder, whose vectors become the features; with dataset=edges, also a file
+  text: null # give `names` to add the words of the nodes' names, or the items' titles, as features
   text_encoder: null # a sentence-transformers model for text features, in place of TF-IDF
-  # For task=link on any graph: files of the pairs to hold out, and of non-edges to rank them among.
+  # For task=link on any graph: files of the edges to hold out, and of the non-edges to rank them against.
   val_pairs: null
   test_pairs: null
   val_non_edges: null

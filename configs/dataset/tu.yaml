@@ -1,5 +1,5 @@
 # dataset=tu dataset.name=PROTEINS
 _target_: embedlab.datasets.TU
-name: null # any of TUDataset's collections
+name: null # any TUDataset, such as PROTEINS
 path: null # a folder or zip archive in their layout, instead of a download
-attributes: true # false: only the nodes' and edges' labels are features, as is PyG's default
+attributes: true # false: use only the node and edge labels as features, as PyG does by default

@@ -1,5 +1,5 @@
 # @package _global_
-# The settings of Perozzi et al. 2014, scored over ten shuffles with half the nodes labelled.
+# The settings of Perozzi et al. 2014, scored on ten random splits, with half the nodes labelled.
 defaults:
   - override /model: deepwalk
   - override /dataset: blogcatalog

@@ -1,5 +1,5 @@
 # @package _global_
-# Kipf and Welling's code to the letter. Its stopping rule can end a run before it has learned.
+# The exact protocol of Kipf and Welling's code. Its early stopping can end a run before it has learned.
 defaults:
   - override /model: gcn
 

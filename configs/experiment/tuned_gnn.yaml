@@ -1,5 +1,5 @@
 # @package _global_
-# Luo et al.'s protocol: no early stop, and the test score of the best validation epoch.
+# Luo et al.'s protocol: train for all epochs, and test the epoch that is best on validation.
 defaults:
   - override /model: gnn
   - override /optimizer: adam

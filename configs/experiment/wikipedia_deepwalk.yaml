@@ -1,5 +1,5 @@
 # @package _global_
-# The well-known tutorial on Seealsology's crawls.
+# A well-known DeepWalk tutorial on Wikipedia's "See also" links: short walks, and many epochs.
 defaults:
   - override /model: deepwalk
   - override /dataset: seealsology

@@ -1,3 +1,3 @@
 _target_: embedlab.trainer.MLflowLogger
 experiment: embedlab
-tracking_uri: null # null leaves it to MLFLOW_TRACKING_URI, or to MLflow's own default
+tracking_uri: null # null: use MLFLOW_TRACKING_URI, or else MLflow's default

@@ -1,5 +1,5 @@
 _target_: embedlab.trainer.WandbLogger
 project: embedlab
 entity: null
-mode: null # online or offline; null leaves it to WANDB_MODE
+mode: null # online or offline; null: use WANDB_MODE
 tags: ${oc.select:tags,[]}

@@ -1,5 +1,5 @@
 # @package _global_
-# Races these candidates on validation, and trains the winner as an ordinary run.
+# Compares these candidates on validation, and trains the best one as an ordinary run.
 # The slowest come first, so that the cores finish together. See docs/auto.md for the keys.
 model:
   _target_: embedlab.studies.Race
@@ -92,4 +92,4 @@ model:
     degree_product: { overrides: [model=heuristic, model.method=degree_product], tasks: [link] }
 
 trainer:
-  epochs: null # a number limits every candidate
+  epochs: null # give a number to limit the epochs of every candidate

@@ -6,8 +6,8 @@ model:
   _target_: embedlab.models.GCNII
   hidden: 64
   layers: 64
-  alpha: 0.1
-  lam: 0.5
+  alpha: 0.1 # the weight of the initial residual
+  lam: 0.5 # the paper's lambda, for the identity mapping; theta in PyG
   dropout: 0.6
   conv_decay: ${by_task:auto,link:0.0}
   node_vectors: null

@@ -14,11 +14,11 @@ model:
   norm: layer # or batch, none
   residual: true # add a learned linear map of each layer's input
   dropout: 0.5
-  use_degree: true # tell the first layer each node's degree
-  pool: mean # or sum, max: how the nodes of each graph in a collection are joined
-  use_size: false # in a collection, tell the first layer how many nodes the graph has
+  use_degree: true # add each node's degree as an input
+  pool: mean # or sum, max: the global pooling, for a dataset of many graphs
+  use_size: false # for a dataset of many graphs: add the graph's number of nodes as an input
   weight_decay: 0.01
 
 trainer:
-  early_stopping: null # the rate falls to the end, where the best epochs are
-  monitor: main
+  early_stopping: null # with a one-cycle schedule, the best epochs come last
+  monitor: main # keep the epoch with the best main metric, such as accuracy

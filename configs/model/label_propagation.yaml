@@ -4,7 +4,7 @@ defaults:
 
 model:
   _target_: embedlab.models.LabelPropagation
-  alpha: 0.95 # chosen on the validation nodes of Cora
+  alpha: 0.95 # the weight of the neighbours' labels; chosen on Cora's validation nodes
   steps: 50
 
 trainer:

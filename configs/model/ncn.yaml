@@ -1,5 +1,6 @@
 # @package _global_
-# A shallow network under a link decoder that sees common neighbours, after Wang et al. 2024.
+# Neural Common Neighbour, after Wang et al. 2024: a one-layer network, and an MLP that scores a pair
+# of nodes from their vectors and those of their common neighbours.
 defaults:
   - /model/parts/network
   - _self_

@@ -1,3 +1,3 @@
 # @package _global_
-# DeepWalk is node2vec at p = q = 1, which is also where the authors' code starts.
+# Set model.p and model.q. Their default is 1, as in the authors' code, which makes this DeepWalk.
 defaults: [deepwalk, _self_]

@@ -12,9 +12,9 @@ model:
   p: 1.0
   q: 1.0
   self_avoiding: false
-  window: 9 # PyG's context_size, less the node itself
+  window: 9 # PyG's context_size minus 1
   negatives: 1
-  batch_size: 128 # walks
+  batch_size: 128 # walks in a batch
   lr: 0.01
 
 trainer:

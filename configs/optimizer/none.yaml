@@ -1,2 +1,2 @@
-# For models that make their own updates.
+# For models that need no torch optimizer, such as DeepWalk and label propagation.
 _target_: null

@@ -1,4 +1,4 @@
-# Rises to model.lr, and falls again.
+# The learning rate rises to model.lr, and then falls.
 _target_: torch.optim.lr_scheduler.OneCycleLR
 pct_start: 0.3
 interval: step

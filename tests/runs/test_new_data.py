@@ -96,7 +96,7 @@ def test_rows_of_node_and_feature_are_matched_by_name(train):
             lambda t: t | {"features": t["features"].drop(columns="year")},
             "lacks the run's feature column 'year'",
         ),
-        (lambda t: t | {"features": t["features"][:3]}, "its old nodes included"),
+        (lambda t: t | {"features": t["features"][:3]}, "including its old nodes"),
         (lambda t: {"edges": t["edges"]}, "needs the nodes' features"),
         (lambda t: communities(), "has 90 features, and the run was trained on"),
     ],

@@ -70,4 +70,4 @@ def test_a_row_may_name_a_search(each_split, write):
     result = table(write, {"Tuned": row}, "trials=2", "trainer.epochs=2")
     searches = [json.loads(path.read_text()) for path in Path("t/searches").glob("*/study.json")]
     assert [len(search["rows"]) for search in searches] == [2] * (1 + each_split)
-    assert result.cells[0].runs == 2 and "2 trials a cell" in result.notes()[0]
+    assert result.cells[0].runs == 2 and "2 trials per cell" in result.notes()[0]

@@ -1,6 +1,6 @@
-# How to read the user's tables. Whatever is null is worked out from the file.
-encoding: null # of every text file
-delimiter: null # this and the next three describe dataset.path
+# How to read your tables. A setting that is null is detected from the file.
+encoding: null # such as utf-8 or cp1252; it applies to all your files
+delimiter: null # this and the next three apply only to the file in dataset.path
 header: null
 skip_rows: null
 decimal: null

@@ -81,7 +81,7 @@ class Parts:
     def require_kind(self, kind: str | None) -> None:
         if kind == "graphs" and self.is_network:
             if self.task.name in ("link", "probe", "rating"):
-                raise UserError("A collection of graphs takes task=classify or task=regress.")
+                raise UserError("A dataset of many graphs takes task=classify or task=regress.")
         elif kind not in (None, own := kind_of(self.model)):
             raise UserError(
                 f"{self.model.__name__} learns from {own} data, not {kind} data.\n"
@@ -152,7 +152,7 @@ def _without_general_keys(node: Config, target: Any, trust: bool) -> Config:
         node.pop("text_encoder", None)
     if node.get("features") and "features" not in taken:
         raise UserError(
-            f"dataset.features={node['features']} is no run folder. "
+            f"dataset.features={node['features']} is not a run folder. "
             "For a table of features, use dataset=edges."
         )
     general = "features", "text", "text_encoder"

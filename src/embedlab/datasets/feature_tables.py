@@ -57,7 +57,7 @@ class FeatureTable:
         sample = table.sample(1000)
         answers |= {c for c in table.spare(node) if repeats_labels(sample, node, c, labels)}
         for column in sorted(answers & set(table.spare(node))):
-            log.warning(f"{table.name}: {table.title(column)} is about labels, so is no feature")
+            log.warning(f"{table.name}: {table.title(column)} holds labels, so it is not a feature")
         others = table.spare(node, *answers)
         if not others:
             raise UserError(f"{table.name} needs a node column and at least one more.")
@@ -85,7 +85,7 @@ class FeatureTable:
         if lacking and self.fitted is not None and not self.sparse and 2 * lacking > size:
             raise UserError(
                 f"{self.table.name} has no row for {lacking:,} of the {size:,} nodes. Give the "
-                "features of the whole graph, its old nodes included."
+                "features of the whole graph, including its old nodes."
             )
         report(self.table.name, lacking, "node", "without a row given zeros")
         features, columns = (self._sparse if self.sparse else self._dense)(nodes, size)

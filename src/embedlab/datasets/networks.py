@@ -99,7 +99,7 @@ def edges_of(network: Any, origin: str, weight: Choice = None) -> EdgeList:
         try:
             weights = np.array([default if value is None else value for *_, value in edges], float)
         except (ValueError, TypeError) as error:
-            raise UserError(f"{origin}: an edge's {weight} is no number: {error}") from None
+            raise UserError(f"{origin}: an edge's {weight} is not a number: {error}") from None
     sources, targets = (text_column([names[edge[end]] for edge in edges]) for end in (0, 1))
     return EdgeList(origin, sources, targets, weights, text_column([names[n] for n in network]))
 

@@ -118,7 +118,7 @@ class LabelTable:
         given = np.stack([self.table.numbers_with_gaps(c, "target") for c in columns], 1)
         if (row := first_conflict(rows, np.nan_to_num(given, nan=np.inf))) is not None:
             raise self.table.error(
-                row, f"'{self.table.text(self.node)[row]}' has other targets above."
+                row, f"'{self.table.text(self.node)[row]}' has other targets in an earlier row."
             )
         values = np.full((size, len(columns)), np.nan)
         values[rows] = given

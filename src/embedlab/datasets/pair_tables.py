@@ -51,7 +51,7 @@ def read_node_pairs(
     if found.count(None) > len(spare):
         raise UserError(f"{table.name} needs two columns of nodes, and has: {table.titles()}.")
     if None in found and table.header and len(spare) > found.count(None):
-        raise UserError(f"{table.name} has {table.titles()}. Head two of them source and target.")
+        raise UserError(f"{table.name} has {table.titles()}. Name two of them source and target.")
     source, target = (spare.pop(0) if column is None else column for column in found)
     if table.header is None and spare:
         label = spare[0]

@@ -34,7 +34,7 @@ def from_pyg(
 
         return ratings_from_hetero(given, target)
     if target is not None:
-        raise UserError("dataset.target names a relation of a HeteroData, and this is none.")
+        raise UserError("dataset.target names a relation of a HeteroData, but this is a Data.")
     if isinstance(given, Batch) and given.y is not None and len(given.y) == given.num_graphs > 1:
         return graphs_from_pyg(given.to_data_list(), directed, origin)
     if isinstance(given, Data):

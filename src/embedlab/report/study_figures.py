@@ -64,6 +64,7 @@ def _along_axis(axes: Any, values: Sequence[Any]) -> np.ndarray:
             axes.xaxis.set_minor_formatter("")
         return numbers
     texts = [name if np.isnan(x := _number(name)) else f"{x:.4g}" for name in names]
+    texts = ["default" if text == "None" else text for text in texts]
     slant: Any = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 30 else {}
     axes.set_xticks(range(len(names)), [shortened(text, 18) for text in texts], **slant)
     axes.set(xlim=(-0.5, len(names) - 0.5))

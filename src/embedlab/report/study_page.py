@@ -15,7 +15,7 @@ from embedlab.report.run_page import scores_section, unbroken
 from embedlab.runs import files
 from embedlab.runs.results import style_of
 from embedlab.studies.render import train_command
-from embedlab.studies.search import trial_table
+from embedlab.studies.search import setting_text, trial_table
 from embedlab.studies.sweep import Ranking
 
 _NAMING_KEY = re.compile(r"model|dataset|experiment|config|\w+\.(name|class_name|path)")
@@ -127,7 +127,7 @@ def _command(overrides: list[str] | None, saved: Path) -> str:
 
 
 def _settings_table(setting: dict[str, Any]) -> Table:
-    rows = ([key, f"{v:.4g}" if isinstance(v, float) else v] for key, v in setting.items())
+    rows = ([key, setting_text(value)] for key, value in setting.items())
     return Table([["setting", "value"], *rows])
 
 

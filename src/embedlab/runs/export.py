@@ -39,7 +39,7 @@ def _respell(names: list[str], spell: Callable[[str], str], reason: str) -> list
     spelt = list(map(spell, names))
     taken = {name for name, new in zip(names, spelt, strict=True) if name == new}
     if changed := len(names) - len(taken):
-        log.warning(f"{count(changed, 'name')} respelt, since {reason}")
+        log.warning(f"{count(changed, 'name')} changed, since {reason}")
     for row, name in enumerate(names):
         if spelt[row] != name:
             while spelt[row] in taken:

@@ -167,7 +167,7 @@ class Run:
         `data` is what `embedlab.train` takes, or a dict with the paths of `edges` and `features`.
         """
         if self.inference is None:
-            raise UserError(f"A run on {self.record['kind']} takes no new graph.")
+            raise UserError(f"A run on {self.record['kind']} cannot predict for a new graph.")
         opened = partial(type(self), self.folder, self.revive, self.device, self.inference)
         run, own = opened(), opened()
         new = self.inference.answer(own, data)
@@ -240,7 +240,7 @@ class Run:
         if format not in FORMATS:
             raise UserError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
         if self._new is not None and not out:
-            raise UserError("Name a file for these vectors, since the run's own lie in its folder.")
+            raise UserError("Name a file for these vectors. The default one is for the run's own.")
         write, default = FORMATS[format]
         path = Path(out).expanduser() if out else self.folder / default
         if (real := path.resolve()).name in files.ALL and (real.parent / files.RECORD).exists():

@@ -57,7 +57,10 @@ def config_of(name: str, overrides: list[str], asked: Config, trust: bool) -> Co
     """The data, the split, the seeds, and any trainer key that the user set, stay as `asked`."""
     keys = keys_of(overrides)
     if others := [key for key in keys if key.partition(".")[0] not in _CHOSEN and key != "task"]:
-        raise UserError(f"The candidate {name} sets {min(others)}, and may set only the training.")
+        raise UserError(
+            f"The candidate {name} sets {min(others)}, "
+            "but may set only the model, the optimizer, the scheduler and the trainer."
+        )
     if not trust and any("${" in override for override in overrides):
         raise UserError(
             f"The candidate {name} holds an interpolation. If you trust it, add --trust."

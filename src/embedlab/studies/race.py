@@ -42,7 +42,7 @@ class Race(Experiment):
         self.candidates = {name: c for name, c in listed.items() if task in c.tasks}
         if not self.candidates:
             known = dict.fromkeys(task for candidate in listed.values() for task in candidate.tasks)
-            raise UserError(f"model=auto serves task={', '.join(known)}, and not task={task}.")
+            raise UserError(f"model=auto supports task={', '.join(known)}, and not task={task}.")
 
     def train_pending(self, run: RunWriter, notes: list[Note]) -> None:
         _, split = next(self.splits())
@@ -53,7 +53,7 @@ class Race(Experiment):
         if not names:
             raise UserError("None of model.candidates suits this data.")
         del split
-        log.info(f"model=auto races {count(len(names), 'candidate')} on validation")
+        log.info(f"model=auto compares {count(len(names), 'candidate')} on validation")
         started = time.perf_counter()
         rows = self._race(names, run.progress)
         for line in render.plain(render.race_table(rows)).splitlines():

@@ -62,10 +62,12 @@ class Reproduction:
         """What the bold cells and the searches mean."""
         sentences = [significance.CAPTION] if any(cell.bold for cell in self.cells) else []
         if names := dict.fromkeys(cell.row for cell in self.untested):
-            sentences.append(f"Too few runs for that test, in some column: {', '.join(names)}.")
+            sentences.append(
+                f"Too few runs for that test, in at least one column: {', '.join(names)}."
+            )
         rows = self.table.rows
         if tuned := [name for name in self._rows if rows[name].search and not rows[name].quoted]:
-            budget = f"{self.table.trials} trials a cell"
+            budget = f"{self.table.trials} trials per cell"
             sentences.append(f"Tuned on validation, with {budget}: {', '.join(tuned)}.")
         return sentences
 

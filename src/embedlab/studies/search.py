@@ -48,12 +48,19 @@ class Search:
         return render.frame([header, *rows])
 
 
+def setting_text(value: Any) -> str:
+    """Null leaves a setting to the class's own default."""
+    return (
+        f"{value:.3g}" if isinstance(value, float) else "default" if value is None else str(value)
+    )
+
+
 def trial_table(rows: list[dict[str, Any]]) -> list[list[str]]:
     keys = list(rows[0]["setting"])
     lines = [["trial", *keys, f"val {rows[0]['metric']}", "state"]]
     for row in rows:
         values = (row["setting"].get(key, "") for key in keys)
-        cells = [f"{v:.3g}" if isinstance(v, float) else str(v) for v in values]
+        cells = list(map(setting_text, values))
         score = "" if row["score"] is None else f"{row['score']:.4f}"
         lines.append([str(row["trial"]), *cells, score, row["state"]])
     return lines
@@ -90,7 +97,8 @@ def tune(given: Sequence[str], trust: bool) -> Search:
 def _run_trials(study: Study, trials: Trials) -> None:
     reused = sum(trial.state.is_finished() for trial in counted(trials.open()))
     log.info(f"Searching {', '.join(trials.space)} in {count(trials.total, 'trial')}")
-    log.info(f"Reused {count(reused, 'trial')} from earlier commands")
+    if reused:
+        log.info(f"Reused {count(reused, 'trial')} from earlier commands")
     workers = min(study.launcher.width(), trials.most_at_once) if reused < trials.total else 0
     try:
         errors = study.launcher.run(Trials.work, [trials] * workers, study.folder)

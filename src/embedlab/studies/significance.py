@@ -10,9 +10,9 @@ Scores = dict[int, list[float]]
 
 LEVEL = 0.05
 CAPTION = (
-    "Bold: the best of a column's measured scores on one metric, and any that a two-sided paired "
-    f"t-test cannot tell from it (p > {LEVEL} after Holm's correction within the column). Pairs "
-    "are splits, or seeds where there is one split."
+    "Bold: the best measured score in a column, and any that is not significantly worse (two-sided "
+    f"paired t-test, p > {LEVEL} after Holm's correction within the column). Scores are paired by "
+    "split, or by seed if there is one split."
 )
 
 

@@ -96,7 +96,7 @@ class Study:
             raise
         done = _finished([folder for folder in distinct if not errors[folder]])
         _show_warnings(list(done))
-        if self.kind != "search":
+        if self.kind != "search" and distinct:
             reused = len(before.items() & done.items())
             log.info(f"Reused {reused:,} of {count(len(distinct), 'job')} from earlier commands")
         return [errors[self.folder_of(job)] for job in jobs]

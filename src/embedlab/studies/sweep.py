@@ -154,7 +154,7 @@ def _values(override: str, folders: list[Path]) -> list[str]:
     if not parsed.is_sweep_override():
         return [override]
     if not parsed.is_discrete_sweep():
-        raise UserError(f"{override} is no list of values. To search an interval, use tune.")
+        raise UserError(f"{override} is not a list of values. To search an interval, use tune.")
     if isinstance(pattern := parsed.value(), Glob):
         return [f"{key}={name}" for name in pattern.filter(choices(key.lstrip("+"), folders))]
     values: dict[str, None] = {}
@@ -168,7 +168,7 @@ def _values(override: str, folders: list[Path]) -> list[str]:
 def _first_valid(axes: list[list[str]]) -> tuple[str, ...]:
     """A misspelt key fails every job in the same way, so it is reported once."""
     if (total := math.prod(map(len, axes))) > _MOST_JOBS:
-        raise UserError(f"This sweep has {total:,} jobs, and the most is {_MOST_JOBS:,}.")
+        raise UserError(f"This sweep has {total:,} jobs, and the limit is {_MOST_JOBS:,}.")
     problem = UserError("This sweep has no jobs.")
     for job in product(*axes):
         try:

@@ -93,7 +93,9 @@ class Holdout:
         if wanted and not len(spare):
             raise UserError("task.keep_connected leaves no edge to hold out: there is no cycle.")
         if len(spare) < wanted:
-            log.warning(f"Only {len(spare):,} of {wanted:,} can go without splitting the graph")
+            log.warning(
+                f"Only {len(spare):,} of {wanted:,} edges can go without splitting the graph"
+            )
         return self.rng.permutation(spare)[:wanted]
 
     def _complete(self, held: list[np.ndarray], given_non_edges: list[np.ndarray]) -> HeldOutEdges:

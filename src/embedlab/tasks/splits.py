@@ -169,5 +169,5 @@ def _count_copies(keys: np.ndarray | None, parts: Partition) -> None:
         if keys is not None and (copies := int(np.isin(keys[rows], keys[parts.train]).sum())):
             log.warning(
                 f"The given split repeats training texts in its {name} part: "
-                f"{copies:,} of {count(len(rows), 'text')}. They flatter its score."
+                f"{copies:,} of {count(len(rows), 'text')}. They make its score too high."
             )

@@ -105,7 +105,7 @@ def match_columns(
             raise UserError(f"{table.name} lacks '{column.name}' or '{columns[place].name}'.")
         columns[place] = column
     if unused := [place for place in places if place not in columns]:
-        log.info(f"{table.name}: the run has no use for {table.titles(unused)}")
+        log.info(f"{table.name}: ignoring what the run did not train on: {table.titles(unused)}")
     return columns
 
 
