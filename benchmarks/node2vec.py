@@ -37,7 +37,8 @@ def probe(graph: Graph, splits: int, train: float) -> Split:
 
 
 def quality(split: Split, vectors: np.ndarray) -> float:
-    scores = split.evaluate(SimpleNamespace(embeddings=lambda: torch.from_numpy(vectors))).test
+    model = SimpleNamespace(embeddings=lambda: torch.from_numpy(vectors), scores_pairs=False)
+    scores = split.evaluate(model).test
     return statistics.fmean(scores.get("macro_f1") or scores["auc"])
 
 
