@@ -38,6 +38,7 @@ MOLECULES = (
 )
 RATINGS = "dataset=ratings dataset.path=IN/ratings.csv"
 NEW_GRAPH = "--edges IN/edges.csv --features IN/features.csv"
+SAMPLED = "trainer=minibatch trainer.sampling.min_steps=1"
 TEXTS = "dataset=texts dataset.path=IN/texts.tsv"
 PEERS = {  # a function of peer_verbs.py: its name, and whether it needs the peers' environment
     "train_gcn": ("PyG", False),
@@ -63,7 +64,7 @@ COMMANDS = [
     ("`train`, regression", f"train {SAGE} {VALUES} output_dir=RUN/values", "train_values"),
     ("`train`, links in a graph", f"train {SAGE} {LINKS} output_dir=RUN/pairs", "train_pairs"),
     ("`train`, NCN", f"train model=ncn {LINKS} {FEATURES} trainer.epochs=10", None),
-    ("`train`, mini-batches", f"train {SAGE} {EDGES} trainer=minibatch", "train_sampled"),
+    ("`train`, mini-batches", f"train {SAGE} {EDGES} {SAMPLED}", "train_sampled"),
     ("`train`, many graphs", f"train {MOLECULES}", "train_graphs"),
     ("`train model=auto`", f"train model=auto {EDGES} {FEATURES} trainer.epochs=20", None),
     ("`train`, DeepWalk", f"train model=deepwalk {EDGES} output_dir=RUN/walks", "train_walks"),

@@ -15,7 +15,16 @@ from support import ROOT
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [page for page in PAGES if re.search(r"^```(sh|python)$", page.read_text("utf-8"), re.M)]
-NEED_NO_DATA = ("data", "extending", "graphs", "links", "new_data", "python", "reports")
+NEED_NO_DATA = (
+    "data",
+    "extending",
+    "graphs",
+    "large_graphs",
+    "links",
+    "new_data",
+    "python",
+    "reports",
+)
 # The walk-through takes minutes as it is written, so its commands get these overrides too.
 SHORTER = {
     "train": ["trainer.epochs=2"],

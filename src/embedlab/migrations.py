@@ -60,7 +60,7 @@ def stored_config(config: Config, origin: object) -> Config:
         if isinstance(node := config.get(group), dict):
             _fill(node, keys.get(str(node.get("_target_")), {}))
     if isinstance(node := config.get("trainer"), dict) and isinstance(node.get("sampling"), dict):
-        _fill(node["sampling"], {"sampler": "pyg", "scoring": "sampled"})
+        _fill(node["sampling"], {"min_steps": 1, "sampler": "pyg", "scoring": "sampled"})
     return config
 
 

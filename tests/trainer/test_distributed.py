@@ -19,9 +19,9 @@ from support import assert_same_result, communities, molecules, tastes
 pytestmark = pytest.mark.skipif(
     torch.cuda.is_available() or not hasattr(os, "fork"), reason="forks, which is quick"
 )
-COMMON = "trainer.device=cpu trainer.epochs=3 trainer.workers=1 trainer.checkpoint_seconds=0"
+COMMON = "trainer.device=cpu trainer.epochs=2 trainer.workers=1 trainer.checkpoint_seconds=0"
 EXACT = "model=gnn model.dropout=0 optimizer=sgd"
-SAMPLED = "trainer=minibatch trainer.sampling.batch_size=23 trainer.sampling.fanout=[3,3]"
+SAMPLED = "trainer=minibatch trainer.sampling={batch_size:23,fanout:[3,3],min_steps:1}"
 
 
 def launched(rank, port=0):
@@ -58,8 +58,8 @@ def in_two_processes(work):
 @pytest.mark.parametrize(
     ("settings", "data"),
     [
-        (f"{EXACT} {SAMPLED} runs=2", communities),
-        (f"{EXACT} {SAMPLED} task=link trainer.sampling.batch_size=201", communities),
+        (f"{EXACT} {SAMPLED} runs=2 trainer.epochs=1", communities),
+        (f"{EXACT} {SAMPLED} task=link trainer.sampling.batch_size=401", communities),
         (f"{EXACT} trainer.batch_size=7", molecules),
         (f"{EXACT} trainer.batch_size=1 trainer.epochs=1", lambda: molecules(20)),
     ],
@@ -84,12 +84,12 @@ def test_a_run_resumes_after_either_process_is_killed(killed):
     step = Learner._step
 
     def dying(learner, batch, progress):
-        if progress > 0.5 and distributed.rank() == killed:
+        if progress > 0.6 and distributed.rank() == killed:
             os.kill(os.getpid(), signal.SIGKILL)
         return step(learner, batch, progress)
 
     def resumed(learner, batch, progress):
-        assert progress > 0.5
+        assert progress > 0.6
         return step(learner, batch, progress)
 
     def train(own_step, *overrides):

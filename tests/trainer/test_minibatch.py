@@ -24,7 +24,7 @@ from support import (
 )
 
 needs_extra = pytest.mark.skipif(not find_spec("torch_sparse"), reason="needs the sparse extra")
-SAMPLED = "trainer=minibatch", "trainer.sampling.batch_size=64", "trainer.epochs=6"
+SAMPLED = "trainer=minibatch", "trainer.sampling.batch_size=64", "trainer.epochs=1"
 SAGE = "model=pyg model.class_name=GraphSAGE"
 CPU = torch.device("cpu")
 
@@ -260,7 +260,9 @@ def test_a_sampled_step_stays_on_its_device_and_reads_nothing_back(settings):
 @pytest.mark.parametrize("model", ["gcn", "gat", "pyg model.class_name=GraphSAGE", "hetero_link"])
 def test_sampled_steps_learn_without_waiting_for_the_gpu(model, train, steps_must_not_wait):
     data, metric = (tastes(), "auc") if model == "hetero_link" else (communities(), "accuracy")
-    run = train(*f"model={model}".split(), *SAMPLED, "trainer.device=cuda", data=data)
+    run = train(
+        *f"model={model}".split(), *SAMPLED, "trainer.epochs=6", "trainer.device=cuda", data=data
+    )
     assert steps_must_not_wait.checked and run.metrics["test"][metric]["mean"] > 0.8
 
 

@@ -3,7 +3,7 @@ import pytest
 from embedlab.trainer.learner import Learner
 from support import assert_same_result, communities, molecules
 
-SAMPLED = "trainer=minibatch trainer.sampling.batch_size=20"
+SAMPLED = "trainer=minibatch trainer.sampling.batch_size=40 trainer.sampling.min_steps=1"
 WALKS = "model.dim=16 model.walk_length=10 model.walks_per_node=8 task=probe"
 
 

@@ -31,6 +31,7 @@ class Sampling(Struct, frozen=True, forbid_unknown_fields=True):
 
     batch_size: Count
     fanout: Annotated[list[Annotated[int, Meta(ge=-1)]], Meta(min_length=1)]
+    min_steps: Count = 1
     sampler: Literal["numba", "pyg"] = "numba"
     scoring: Literal["auto", "exact", "sampled"] = "auto"
 

@@ -15,6 +15,7 @@ from embedlab import distributed
 from embedlab.accelerate.sampler import is_keyed, sampler_named, with_key
 from embedlab.accelerate.steps import Steps, in_turn, shuffled
 from embedlab.accelerate.tensor_cache import TensorCache
+from embedlab.console import count, log
 from embedlab.contracts.model import Batches, Sampling
 from embedlab.contracts.task import Batch
 from embedlab.errors import UserError
@@ -34,6 +35,7 @@ class NeighbourLoader:
 
     def __init__(self, graph: SampledGraph, sampling: Sampling, device: torch.device) -> None:
         self.graph, self.batch_size, self.device = graph, sampling.batch_size, device
+        self.min_steps = sampling.min_steps
         self.sampler = sampler_named(sampling.sampler, graph.incoming, sampling.fanout)
         self.nodes = Data(num_nodes=graph.incoming.size)
         self.prefetch = is_keyed(self.sampler)
@@ -44,7 +46,7 @@ class NeighbourLoader:
             return self._in_order(nodes)
         if nodes is None:
             raise UserError("trainer=minibatch needs a task in which each node has a target.")
-        key, rows, seeds = _random_key(), shuffled(len(nodes), self.batch_size), self._on_cpu(nodes)
+        key, rows, seeds = _random_key(), self._shuffled(len(nodes)), self._on_cpu(nodes)
 
         def prepare(number: int, own: slice) -> tuple[Subgraph, Tensor]:
             picks = rows[number][own]
@@ -88,17 +90,27 @@ class NeighbourLoader:
 
         `prepare` gets a batch's [pairs, 2] nodes, which of them are edges, and a sampling key.
         """
-        key, rows, size = _random_key(), shuffled(len(edges), self.batch_size), self.nodes.num_nodes
+        key, rows, size = _random_key(), self._shuffled(len(edges)), self.nodes.num_nodes
 
         def with_random_pairs(number: int, own: slice) -> Any:
-            rng, count = np.random.default_rng([key, number]), len(rows[number])
-            first = rng.integers(size, size=count)
-            second = (first + rng.integers(1, size, count)) % size
+            rng, total = np.random.default_rng([key, number]), len(rows[number])
+            first = rng.integers(size, size=total)
+            second = (first + rng.integers(1, size, total)) % size
             random_pairs = torch.from_numpy(np.stack([first, second], 1))[own]
             ends = torch.cat([edges[rows[number][own]], random_pairs])
             return prepare(ends, torch.arange(len(ends)) < len(random_pairs), key + number)
 
         return Steps(rows, with_random_pairs, finish, self.prefetch).as_batches()
+
+    def _shuffled(self, examples: int) -> list[Tensor]:
+        """Ten epochs of one step each would leave a network with few labels untrained."""
+        steps = ceil(examples / self.batch_size)
+        if (passes := ceil(self.min_steps / steps)) > 1:
+            log.info(
+                f"One pass over the training examples is {count(steps, 'step')}, so an epoch makes "
+                f"{passes} passes (trainer.sampling.min_steps)"
+            )
+        return [rows for _ in range(passes) for rows in shuffled(examples, self.batch_size)]
 
     def _on_cpu(self, nodes: Tensor) -> Tensor:
         """Copied once, since that waits for a GPU."""
