@@ -64,7 +64,11 @@ COMMANDS = [
     ("`train`, regression", f"train {SAGE} {VALUES} output_dir=RUN/values", "train_values"),
     ("`train`, links in a graph", f"train {SAGE} {LINKS} output_dir=RUN/pairs", "train_pairs"),
     ("`train`, NCN", f"train model=ncn {LINKS} {FEATURES} trainer.epochs=10", None),
-    ("`train`, mini-batches", f"train {SAGE} {EDGES} {SAMPLED}", "train_sampled"),
+    (
+        "`train`, mini-batches",
+        f"train {SAGE} {EDGES} {SAMPLED} output_dir=RUN/sampled",
+        "train_sampled",
+    ),
     ("`train`, many graphs", f"train {MOLECULES}", "train_graphs"),
     ("`train model=auto`", f"train model=auto {EDGES} {FEATURES} trainer.epochs=20", None),
     ("`train`, DeepWalk", f"train model=deepwalk {EDGES} output_dir=RUN/walks", "train_walks"),
@@ -87,6 +91,7 @@ COMMANDS = [
     ("`similar`", "similar RUN/walks 1", "similar"),
     ("`export`", "export RUN/walks", "export"),
     ("`report`", "report RUN/walks", "report"),
+    ("`report`, two runs", "report RUN/gcn RUN/sampled --out RUN/comparison", None),
 ]
 
 

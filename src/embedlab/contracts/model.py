@@ -202,8 +202,12 @@ class Model(nn.Module, ABC):
             f"{type(self).__name__} learns about its own nodes, so cannot be inductive."
         )
 
+    def samples_only_in_validation(self) -> bool:
+        """Whether its epochs were validated on sampled neighbours, and it was scored on all."""
+        return False
+
     def score_on_samples(self) -> bool:
-        """After training on samples, stop scoring exactly. False if that changes nothing."""
+        """Stop scoring exactly. False if the config asks for exact scores."""
         return False
 
     def preprocessing(self) -> Arrays:

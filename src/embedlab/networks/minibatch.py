@@ -61,7 +61,7 @@ class MiniBatches:
             if self.sampling.scoring == "exact":
                 raise UserError(f"{reason}\nGive trainer.sampling.scoring=sampled.")
             log.warning(f"The final scores are from sampled neighbourhoods: {reason}")
-        self.method = "from sampled neighbourhoods"
+        self.is_exact, self.method = False, "from sampled neighbourhoods"
         parts = [
             [part[rows].clone() for part in exact.outputs(runner, data)]
             for data, rows, _ in loader(None, None).items

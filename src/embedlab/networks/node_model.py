@@ -97,12 +97,15 @@ class NodeModel(NetworkModel):
         self._outputs = None  # the weights have changed, or are about to
         return super().train(mode)
 
+    def samples_only_in_validation(self) -> bool:
+        is_exact = self.minibatches is not None and self.minibatches.is_exact
+        return is_exact and not isinstance(self.split, PairSplit)
+
     def score_on_samples(self) -> bool:
         if not self.minibatches or self.minibatches.sampling.scoring != "auto":
             return False
-        was_exact, self.minibatches.is_exact = self.minibatches.is_exact, False
-        self._outputs = None
-        return was_exact
+        self.minibatches.is_exact, self._outputs = False, None
+        return True
 
     def details(self) -> dict[str, Any]:
         scoring = {"scoring": self.minibatches.method} if self.minibatches else {}

@@ -160,7 +160,7 @@ class InductiveSplit(NodeSplit):
         evaluation.outputs["embeddings"] = vectors.cpu().numpy()
         if len(self.parts.val):  # it ranks seeds and settings, so it must not see the test nodes
             with model.showing(self.graphs["val"]):
-                output = model.logits(self.inputs(self.parts.val, vectors.device)).cpu()
+                output = model.logits()[self.inputs(self.parts.val, vectors.device)].cpu()
             scores = compute(self.metrics, self.in_own_unit(output), self.targets[self.parts.val])
             evaluation.val.update(append({}, scores))
         return evaluation

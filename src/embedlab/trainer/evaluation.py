@@ -30,7 +30,9 @@ def evaluate(learner: Learner, history: History, weights: Tensors, kept_epoch: i
     seed_generators(history.seed, -2, device=learner.device)
     with torch.no_grad(), learner.autocast():
         evaluation = learner.split.evaluate(model)
-        if learner.plan.sampling and (drop := _drop(learner, history, kept_epoch, evaluation)):
+        if model.samples_only_in_validation() and (
+            drop := _drop(learner, history, kept_epoch, evaluation)
+        ):
             if model.score_on_samples():
                 evaluation = learner.split.evaluate(model)
                 drop += ", so the final scores are from sampled neighbourhoods"
