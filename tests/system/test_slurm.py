@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -33,7 +34,7 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 MpiDefault=none
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=main Nodes={host} Default=YES State=UP
 """
 
@@ -95,3 +96,9 @@ def test_sweeps_searches_and_tables_run_on_slurm(slurm, write):
 
     jobs = subprocess.run(["scontrol", "show", "jobs"], capture_output=True, text=True).stdout
     assert jobs.count("JobName=embedlab") == 3 + 2 + 1 + 1
+
+
+def test_a_full_batch_is_refused_by_the_jobs_memory_limit(slurm):
+    train = "-m", "embedlab", "train", "dataset=generated", "model.hidden=8000", "model.layers=3"
+    job = subprocess.run(["srun", "--mem=1000", sys.executable, *train], capture_output=True)
+    assert b"this Slurm job has 1.0 GB" in job.stderr and b"trainer=minibatch" in job.stderr

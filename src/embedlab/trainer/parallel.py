@@ -1,7 +1,9 @@
 """A model's loss under DistributedDataParallel, which averages gradients over the processes."""
 
+import warnings
 from typing import Any
 
+import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
@@ -15,6 +17,8 @@ class _Loss(nn.Module):
     def __init__(self, model: GradientModel) -> None:
         super().__init__()
         self.model = model
+        # A network may leave parameters unused. If it does not, DDP warns about looking for them.
+        self.unused = nn.Parameter(torch.zeros(1, device=model.device))
 
     def forward(self, *batch: Any) -> Tensor:
         return self.model.loss(*batch)
@@ -24,9 +28,11 @@ class ParallelLoss:
     def __init__(self, model: GradientModel) -> None:
         self.model, self.weight = model, 1.0  # see `distributed.Share`
         # Buffers are left alone: they hold the graph in some models, and are sparse in others.
-        self.ddp = DistributedDataParallel(
-            _Loss(model), broadcast_buffers=False, find_unused_parameters=True
-        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")  # in newer torch
+            self.ddp = DistributedDataParallel(
+                _Loss(model), broadcast_buffers=False, find_unused_parameters=True
+            )
 
     def __call__(self, *batch: Any) -> Tensor:
         return self.ddp(*batch) * self.weight
