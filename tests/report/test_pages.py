@@ -12,7 +12,7 @@ import pytest
 
 import embedlab
 from embedlab import UserError
-from embedlab.report import importance, run_page
+from embedlab.report import importance, naming, run_page
 from embedlab.report.gallery import Gallery
 from embedlab.report.page import Image
 from embedlab.report.study_figures import NOISE
@@ -59,6 +59,12 @@ def test_a_text_run_has_its_typed_names_weights_and_roc_curve(train, drawn):
     assert run.details["roc"][0]["auc"] == pytest.approx(run.metrics["test"]["auc"]["mean"])
     again = train(f"config={run.folder / 'config.yaml'}")
     assert text_of(again.folder).startswith("embedding_bag on reviews.csv")
+
+
+def test_a_warning_does_not_give_away_a_folder():
+    warning = "{}a.csv: read as Big5, which gives 1 / 2 and/or 3/4"
+    for folder in ("/home/ann/my data/", "C:\\Users\\ann\\"):
+        assert naming.without_folders(warning.format(folder)) == warning.format("")
 
 
 def test_a_regression_plots_its_test_part(train, drawn):

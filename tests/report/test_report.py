@@ -11,7 +11,7 @@ import torch
 import embedlab
 from embedlab.report import gallery, map_section, points, projections
 from embedlab.report.colourings import colourings_of
-from support import as_graph, communities, measured, tastes
+from support import as_graph, communities, measured, molecules, tastes
 
 ODD = ["</script><b>", "=1+1", "$x^$"]
 
@@ -103,6 +103,18 @@ def test_colours_are_the_classes_the_answers_and_the_clusters(run):
     clusters = by_title["Cluster"].groups
     purest = [np.bincount(shown.rows[clusters == cluster] % 3).max() for cluster in set(clusters)]
     assert sum(purest) > 100
+
+
+def test_of_yes_or_no_targets_each_known_one_must_be_right(train):
+    graphs = molecules(80)
+    targets = np.stack([np.arange(80) % 2, np.tile([0, 0, 1, 1, np.nan], 16)], 1)
+    for graph, target in zip(graphs, targets, strict=True):
+        graph.y = torch.tensor(target[None])
+    run = train("model=gnn", "task.train=0.5", "trainer.epochs=1", data=graphs)
+    shown, by_title = colourings(run)
+    is_wrong = (np.abs(run.output("probabilities") - targets) > 0.5).any(1)[shown.rows]
+    assert entries(by_title["Mistakes"]) == np.where(is_wrong, "wrong", "right").tolist()
+    assert len(run.details["roc"]) == 2
 
 
 def test_values_are_coloured_in_rising_bands(train):

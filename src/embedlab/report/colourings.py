@@ -53,11 +53,18 @@ def _of_classes(run: Run, rows: np.ndarray, neighbours: np.ndarray) -> Iterator[
         meaning = f"Of several, the colour is the {noun} most typical of a point's neighbours."
     title = "Genre" if kind == "ratings" else "True class"
     yield _by_class(title, meaning, classes, truth, truth, neighbours)
-    if (probabilities := run.output("probabilities")) is not None:
+    if (probabilities := run.output("probabilities")) is None:
+        return
+    if "labels" in run.data:
         predicted = probabilities[rows].argmax(1)[:, None] == np.arange(len(classes))
         meaning = "The colour is the class that the model finds likeliest."
-        yield _by_class("Predicted class", meaning, classes, predicted, truth, neighbours)
-        yield _mistakes(truth, predicted)
+        is_known, is_right = truth.any(1), (truth & predicted).any(1)
+    else:  # yes-or-no targets, each of which may be blank
+        predicted, is_blank = probabilities[rows] >= 0.5, np.isnan(run.data["values"][rows])
+        meaning = "The colour is a target for which the model says yes."
+        is_known, is_right = ~is_blank.all(1), ((truth == predicted) | is_blank).all(1)
+    yield _by_class("Predicted class", meaning, classes, predicted, truth, neighbours)
+    yield _mistakes(is_known, is_right)
 
 
 def _true_classes(run: Run, rows: np.ndarray) -> np.ndarray | None:
@@ -95,9 +102,8 @@ def _by_class(
     )
 
 
-def _mistakes(truth: np.ndarray, predicted: np.ndarray) -> Colouring:
-    groups = np.where(truth.any(1), (truth & predicted).any(1), 2)
-    size = 2 + (not truth.any(1).all())
+def _mistakes(is_known: np.ndarray, is_right: np.ndarray) -> Colouring:
+    groups, size = np.where(is_known, is_right, 2), 2 if is_known.all() else 3
     legend, colours = ["wrong", "right", "no label"], ["#d62728", "#9ecae1", GREY]
     meaning = f"Red marks a point whose predicted class is wrong. {_INCLUDES_TRAINING}"
     return Colouring("Mistakes", meaning, legend[:size], colours[:size], groups, describes=False)

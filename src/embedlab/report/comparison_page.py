@@ -103,6 +103,6 @@ def _differences(runs: dict[str, Run]) -> Section:
     for run in runs.values():
         for name, digest in run.record["sources"].items():
             hashes.setdefault(name, set()).add(digest)
-    if edited := [naming.shown(name) for name, seen in hashes.items() if len(seen) > 1]:
+    if edited := [name for name, seen in hashes.items() if len(seen) > 1]:
         notes.append(f"This code was edited between the runs: {', '.join(edited)}.")
     return Section("Settings that differ", notes, [Table([["setting", *runs], *rows])] * bool(rows))

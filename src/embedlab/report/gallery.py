@@ -21,6 +21,7 @@ _TAB20 = [matplotlib.colors.to_hex(matplotlib.colormaps["tab20"](number)) for nu
 _HUES = _TAB20[:14] + _TAB20[16:]  # grey is kept for "none" and "other"
 COLOURS = _HUES[::2] + _HUES[1::2]
 GREY = "#b4b8bf"
+_LEAST_DPI = 70  # any smaller, and its text cannot be read
 _CJK_FONTS = ("Noto Sans CJK", "Source Han Sans", "PingFang", "Microsoft YaHei", "WenQuanYi")
 
 
@@ -79,4 +80,5 @@ class Gallery:
         self.save(name, figure)
         figure.set_layout_engine("none")  # it is laid out by now
         figure.savefig(content := io.BytesIO(), format="svg")
-        return Image(data_address("image/svg+xml", content.getvalue()), name.replace("_", " "))
+        address = data_address("image/svg+xml", content.getvalue())
+        return Image(address, name.replace("_", " "), round(_LEAST_DPI * figure.get_figwidth()))

@@ -44,6 +44,11 @@ def shown(value: Any) -> str:
     return re.sub(r"^embedlab\.\w+\.", "", _last_part(value))
 
 
+def without_folders(message: str) -> str:
+    """With each absolute path cut to its file's name."""
+    return re.sub(r"(?<![^\s'(=])(/|[A-Z]:\\)([^\s/\\:][^/\\:]*[/\\])+", "", message)
+
+
 def _option(run: Run, group: str) -> str:
     """As typed. A run from a saved config has none, and takes that of the file which fits it."""
     if typed := run.record.get("choices", {}).get(group):

@@ -36,6 +36,7 @@ class LongText(str):
 class Image(NamedTuple):
     address: str
     description: str
+    least_width: int = 0  # in pixels; on a narrower screen, it scrolls
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from embedlab.contracts.values import leaves
 from embedlab.report import figures, naming
 from embedlab.report.curves import curves_section
 from embedlab.report.gallery import Gallery
@@ -17,6 +18,7 @@ from embedlab.runs.run import Run
 from embedlab.runs.summary import metric_title
 from embedlab.studies.render import race_table
 
+_MOST_CLASSES = 12
 _LINE_BREAKS = re.compile(r"(\s*<br\s*/?>\s*)+", re.IGNORECASE)
 
 
@@ -55,11 +57,12 @@ def scores_section(run: Run, title: str = "Scores") -> Section:
             f"Seed {run.metrics['best']['seed']} was best on validation, and its model is kept."
         )
     if tuned := run.details.get("tuned"):
-        chosen = (f"{key}={naming.shown(value)}" for key, value in tuned.items())
+        chosen = (f"{key}={naming.shown(value)}" for key, value in leaves(tuned))
         notes.append(f"The model chose these settings on validation: {', '.join(chosen)}.")
     if not run.metrics["test"]:
         notes.append("Nothing was held out for testing, so there is no test score.")
-    return Section(title, notes + run.metrics["warnings"], [Table(rows)] if rows[1:] else [])
+    notes += map(naming.without_folders, run.metrics["warnings"])
+    return Section(title, notes, [Table(rows)] if rows[1:] else [])
 
 
 def unbroken(summary: dict[str, object]) -> str:
@@ -102,18 +105,33 @@ def _recommendations(run: RatingsRun) -> Section:
 
 
 def _ngrams(run: Run) -> Iterator[Section]:
-    tables = [
-        Table([[name, "weight"], *([ngram, f"{w:+.3f}"] for ngram, w in ngrams if w > 0)])
-        for name, ngrams in zip(run.classes, run.details.get("ngrams") or (), strict=False)
-    ]
+    telling = run.details.get("ngrams") or []
+    told = [c for c in _by_frequency(run)[0] if c < len(telling) and telling[c]] if telling else []
+    tables = []
+    for label in sorted(told[:_MOST_CLASSES]):
+        rows = [[ngram, f"{weight:+.3f}"] for ngram, weight in telling[label] if weight > 0]
+        tables.append(Table([[run.classes[label], "weight"], *rows[: 20 if len(told) < 5 else 8]]))
     if tables:
         note = "The words and phrases that raise each class's score most. Rare ones are left out."
+        if len(tables) < len(run.classes):
+            note += f" These are {len(tables)} of the {len(run.classes):,} classes."
         yield Section("The most telling n-grams", [note], tables)
+
+
+def _by_frequency(run: Run) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, commonest first, and how many examples each class has."""
+    labels, size = run.data["labels"], len(run.classes)
+    counts = labels.sum(0) if labels.ndim == 2 else np.bincount(labels[labels >= 0], minlength=size)
+    return np.argsort(-counts.astype(np.int64), kind="stable"), counts
 
 
 def _test_answers(run: Run, gallery: Gallery) -> Iterator[Section]:
     if cells := run.details.get("confusion"):
         note = "How often each true class got each answer, on the test part."
+        if run.stored_names["multilabel"]:
+            note += (
+                " Only the likeliest label is judged. If it is wrong, the first true one counts."
+            )
         image = gallery.embed("confusion", figures.confusion(cells, run.classes))
         yield Section("Confusion matrix", [note], images=[image])
     if curves := run.details.get("roc"):
@@ -165,11 +183,10 @@ def _data(run: Run) -> Section:
             f"{what}: minimum {sizes.min():,}, median {np.median(sizes):,.0f}, "
             f"maximum {sizes.max():,}."
         )
-    if (labels := run.data.get("labels")) is not None and run.output("values") is None:
-        counts = labels.sum(0) if labels.ndim == 2 else np.bincount(labels[labels >= 0])
-        common = np.argsort(-counts, kind="stable")[:12]
-        heading = "class" if len(common) == len(counts) else "commonest classes"
-        rows = [[run.classes[c], f"{int(counts[c]):,}"] for c in common]
+    if "labels" in run.data and run.output("values") is None:
+        order, counts = _by_frequency(run)
+        heading = "class" if len(order) <= _MOST_CLASSES else "commonest classes"
+        rows = [[run.classes[c], f"{int(counts[c]):,}"] for c in order[:_MOST_CLASSES]]
         tables += [Table([[heading, "examples"], *rows])] if rows else []
     return Section("Data", notes, tables)
 
