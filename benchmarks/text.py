@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import embedlab
@@ -20,7 +20,6 @@ from embedlab import pipeline
 from embedlab.config.build import constructor
 from embedlab.config.compose import compose
 from embedlab.contracts.task import Task
-from embedlab.datasets.download import data_folder
 from embedlab.loading import DataCache
 from timing import (
     HERE,
@@ -53,16 +52,16 @@ def parts(*overrides: str, held_out: str = "test") -> tuple[Part, Part]:
 
 def fasttext(train: Part, test: Part, epochs: int = 5) -> tuple[Timed, Timed]:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "texts.json").write_text(json.dumps([train, test, epochs]))
+        Path(folder, "texts.json").write_text(json.dumps([train, test, {"epoch": epochs}]))
         fit, predict, accuracy = json.loads(
             peer_process("peer_fasttext.py", f"{folder}/texts.json")
         )
     return Timed(fit, accuracy), Timed(predict)
 
 
-def to_equal_accuracy(work: str, *data: str) -> Timed:
+def to_equal_accuracy(work: str, *data: str) -> tuple[Timed, Timed]:
     """fastText gets the fewest epochs that come within 0.002 of its best validation accuracy, and
-    we get the fewest that do. Gives the time that fastText takes to predict."""
+    we get the fewest that do. Gives fastText's times to fit and to predict."""
     train, val = parts(*data, held_out="val")
     accuracies = {epochs: fasttext(train, val, epochs)[0].quality for epochs in (1, 2, 3, 5, 8)}
     wanted = max(accuracies.values()) - 0.002
@@ -81,7 +80,7 @@ def to_equal_accuracy(work: str, *data: str) -> Timed:
     )
 
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "texts.json").write_text(json.dumps([train, test, theirs]))
+        Path(folder, "texts.json").write_text(json.dumps([train, test, {"epoch": theirs}]))
         rows = (("train", train), ("val", val), ("test", test))
         records = [
             {"text": text, "label": label, "split": name}
@@ -94,7 +93,7 @@ def to_equal_accuracy(work: str, *data: str) -> Timed:
         files = "dataset=texts", f"dataset.path={folder}/texts.csv"
         own = median(partial(process, script("train"), *settings, *files), 3)
     show("The same as a whole process, from a file to a test score", "fastText", whole, own)
-    return predict
+    return fit, predict
 
 
 def naive_bayes_regression(train: Part, test: Part) -> Timed:
@@ -117,36 +116,15 @@ def naive_bayes_regression(train: Part, test: Part) -> Timed:
 
 def imdb() -> None:
     train, test = parts("task.val=0")
-    predict = to_equal_accuracy("IMDB")
+    fit, predict = to_equal_accuracy("IMDB")
+    default = median(partial(ours, "accuracy", *OWN, evaluate=False), 3)
+    show("IMDB, our default run", "fastText at its best", fit, default)
     with tempfile.TemporaryDirectory() as folder:
         embedlab.train(*OWN, f"output_dir={folder}")
         own = median(lambda: timed(lambda: embedlab.load(folder).predict(test[0]) and None), 3)
     show("Predicting 25,000 reviews", "fastText", predict, own)
     best = partial(ours, "accuracy", "experiment=imdb_best", "trainer.device=cpu", evaluate=False)
     show("IMDB, imdb_best", "scikit-learn", naive_bayes_regression(train, test), median(best, 3))
-
-
-def samples() -> None:
-    """Over five splits. The peer takes characters for Chinese, and the better of two C."""
-    for name, analyzer in (("rt-polarity", "word"), ("waimai_10k.csv", "char")):
-        data = "dataset=texts", f"dataset.path={data_folder() / 'samples' / name}"
-        theirs, mine = [], []
-        for seed in range(5):
-            train, test = parts(*data, f"task.split_seed={seed}")
-            vectorizer = TfidfVectorizer(analyzer=analyzer, ngram_range=(1, 2), sublinear_tf=True)
-
-            def fit(
-                c: int, train: Part = train, test: Part = test, v: TfidfVectorizer = vectorizer
-            ) -> float:
-                model = LogisticRegression(C=c, solver="liblinear").fit(
-                    v.fit_transform(train[0]), train[1]
-                )
-                return model.score(v.transform(test[0]), test[1])
-
-            theirs.append([timed(partial(fit, c)) for c in (1, 10)])
-            mine.append(ours("accuracy", *OWN, *data, f"task.split_seed={seed}"))
-        peer = max(np.mean(theirs, 0).tolist(), key=lambda result: result[1])
-        show(name, "TF-IDF logistic regression", Timed(*peer), Timed(*np.mean(mine, 0)))
 
 
 def million() -> None:
@@ -157,6 +135,6 @@ def million() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["imdb", "samples", "million"])
+    parser.add_argument("parts", nargs="*", default=["imdb", "million"])
     for part in parser.parse_args().parts:
         globals()[part]()
