@@ -14,6 +14,9 @@ rows:
     overrides: [experiment=movielens_tutorial]
     without: [RMSE]
     published: [null, null, null, 0.93, null]
+  graph_filter: { overrides: [model=graph_filter], without: [RMSE] }
+  hetero_link, the learned part alone:
+    overrides: [model=hetero_link, model.path_weight=0, model.als_share=0]
   hetero_link: { overrides: [model=hetero_link] }
   SVD: { quoted: true, published: [null, null, null, null, 0.874] }
   SVD++: { quoted: true, published: [null, null, null, null, 0.863] }
