@@ -2,7 +2,7 @@
 
 python freeze.py formatN.zip          a run of each model, finished and begun, and each study
 python freeze.py formatN_seeds.zip    runs in which finished seeds lie beside an unfinished one
-python freeze.py formatN_tasks.zip    finished runs on links, numbers, text features and collections
+python freeze.py formatN_tasks.zip    finished runs on links, numbers, stars, tags, texts and collections
 """
 
 import contextlib
@@ -32,6 +32,8 @@ SMALL = {
     "lightgcn": (RATINGS, "model.dim=4"),
     "sage_link": (RATINGS, "model.dim=4"),
     "embedding_bag": ("dataset=phrases",),
+    "graph_filter": (RATINGS, "model.rank=3", "model.neighbours=5"),
+    "word2vec": ("dataset=phrases", "model.dim=4", "model.min_count=1"),
 }
 SEEDS = {
     "gcn": GRAPH,
@@ -56,6 +58,14 @@ TASKS = {  # the settings, and the queries
     "ncn": (("model=ncn", "model.hidden=4", *TABLES), [{"inputs": "n3"}, NEW]),
     "vectors": (("model=gcn", "model.hidden=4", "task=link", *TABLES), [{"inputs": "n3"}]),
     "auto": (("model=auto", "task=regress", "dataset.labels=prices.csv", *TABLES), [{}, NEW]),
+    "stars": (
+        ("model=hetero_link", "task=rating", "model.steps=3", "dataset=ratings", "dataset.path=stars.csv"),
+        [{"inputs": "u3"}, {"liked": "i2"}],
+    ),
+    "tags": (
+        ("model=embedding_bag", "dataset=texts", "dataset.path=tags.txt"),
+        [{"inputs": "word1 other2", "top": 3}],
+    ),
     "graphs": (
         (
             "model=gnn",
@@ -71,6 +81,8 @@ QUERIES = {"graph": [{}], "ratings": [{}, {"liked": "E3"}], "texts": [{"inputs":
 
 
 def answers(run):
+    if run.config["model"]["_target_"] == "embedlab.models.Word2Vec":
+        return run.similar("good")
     return [answer for query in QUERIES[run.record["kind"]] for answer in run.predict(**query)]
 
 
@@ -110,6 +122,8 @@ def freeze_tasks():
             "graph,source,target,bond",
             *(f"g{n},0,{a + 1},b{a}" for n in rows for a in range(1 + n % 3)),
         ],
+        "stars.csv": ["user,item,rating", *(f"u{n % 23},i{n % 17},{1 + n % 5}" for n in range(200))],
+        "tags.txt": [f"__label__a{n % 2} __label__b{n % 3} word{n % 2} other{n % 3} {n}" for n in rows],
         "sizes.csv": ["graph,size", *(f"g{n},s{n % 3}" for n in rows)],
     }
     for name, lines in tables.items():
@@ -124,7 +138,8 @@ def freeze_tasks():
 def freeze():
     expected = {}
     for file in sorted(Path(embedlab_configs.__file__).parent.glob("model/*.yaml")):
-        model = file.stem
+        if (model := file.stem) in ("auto", "heuristic", "ncn"):  # they need other settings
+            continue
         settings = f"model={model}", *SMALL.get(model, GRAPH), "trainer.epochs=3"
         expected[model] = answers(embedlab.train(*settings, f"output_dir=finished/{model}"))
         begin(*settings, f"output_dir=begun/{model}", seed=0)

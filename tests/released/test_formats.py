@@ -60,6 +60,14 @@ def test_a_finished_run_gives_the_same_answers(model):
     assert run.summary[0].startswith("Stopped at epoch 3 of 3")
 
 
+@unpacking(*FORMATS[1:])
+@pytest.mark.parametrize("model", ["gnn", "graph_filter", "word2vec"])
+def test_a_run_of_a_model_that_came_with_format_2_gives_the_same_answers(model):
+    expected = json.loads(Path("answers.json").read_text())[model]
+    found = answers(embedlab.load(f"finished/{model}"))
+    assert found == [pytest.approx(answer, abs=1e-4) for answer in expected]
+
+
 @unpacking(*(archive.stem for archive in FOLDER.glob("format?_tasks.zip")))
 @pytest.mark.parametrize("name", TASKS)
 def test_a_run_of_each_task_answers_as_it_did_on_old_and_new_data(name):

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from embedlab.console import log
-from embedlab.datasets.tables.dialect import chosen_delimiter, is_header
+from embedlab.datasets.headings import heading
+from embedlab.datasets.tables.dialect import chosen_delimiter
 from embedlab.datasets.tables.table import Reading, Table
 from embedlab.errors import UserError
 
@@ -21,7 +22,7 @@ def are_item_lists(text: str, reading: Reading) -> bool:
     rows = _cells(lines, reading).to_pylist()
     return (
         len(set(map(len, rows))) >= _FEWEST_LENGTHS
-        and not is_header(rows[0], reading)
+        and heading(rows[0][0]) not in reading.headings
         and len({row[0] for row in rows}) > 0.9 * len(rows)
         and not any("" in row or any('"' in cell for cell in row) for row in rows)
         and sum(len(set(row[1:])) == len(row) - 1 for row in rows) > 0.9 * len(rows)

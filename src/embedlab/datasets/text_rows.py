@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 
 
 def join(sources: Iterable[tuple[int, Rows]]) -> Rows:
-    joined = Rows([], [], parts := [], unlabelled := [])
+    joined = Rows([], [], parts := [], unlabelled := list[str]())
     for part, rows in sources:
         joined.texts.extend(rows.texts)
         joined.labels.extend(rows.labels)

@@ -73,7 +73,7 @@ def _count(row: np.ndarray, own: float, top: int) -> tuple[int, int]:
         for place in range(len(block)):
             higher = np.int32(higher + (block[place] > own))
             equal = np.int32(equal + (block[place] == own))
-        ahead, tied = ahead + higher, tied + equal
+        ahead, tied = ahead + int(higher), tied + int(equal)
         if ahead >= top:
             break
     return ahead, tied

@@ -42,7 +42,7 @@ def effects_of_items(
     vectors = whole.items.dense
     closeness = (vectors[row.indices] @ vectors[items].T).max(1)
     tried = np.argsort(-closeness, kind="stable")[:_MOST_PASSES]
-    without = np.array(list(map(scores_without, tried))).reshape(-1, len(items))
+    without = np.array(list(map(scores_without, tried.tolist()))).reshape(-1, len(items))
     return row.indices[tried], whole.at(np.array([user]), items) - without
 
 

@@ -63,7 +63,7 @@ class RatingsRun(Run):
         order = np.argsort(-self.data["weights"][edges], kind="stable")
         return self.history_of(user)[order[self._is_liked[edges][order]]]
 
-    def predictions(
+    def predictions(  # type: ignore[override]
         self,
         inputs: Inputs = None,
         top: int | None = None,

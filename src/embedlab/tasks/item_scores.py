@@ -41,7 +41,8 @@ def mean_ranking_scores(factors: Factors, seen: csr_array, held: csr_array, top:
     chunks = np.split(users, range(size, len(users), size)) if size else users[:, None]
     found = [find(factors, chunk, seen[chunk], held[chunk], top) for chunk in chunks]
     rows, _ = _coordinates(held[users], items.device)
-    return ranking_scores(*torch.cat(found, 1), rows, min(top, len(items))).mean(1)
+    ahead, tied = torch.cat(found, 1)
+    return ranking_scores(ahead, tied, rows, min(top, len(items))).mean(1)
 
 
 def _rivals_in_torch(

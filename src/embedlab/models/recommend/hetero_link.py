@@ -172,15 +172,16 @@ class HeteroLink(GradientModel):
                 learned = learned * (1 - path.weight)
             return learned if path is None else torch.cat([learned, path.users(edges)], 1)
 
-        has_filter = isinstance(path, RankingPath)
-        return Factors(
+        factors = Factors(
             users,
             items if path is None else torch.cat([items, path.items()], 1),
             starts_with_embeddings=isinstance(self.head, RankingHead),
-            ends_with_weight="path.basis" if has_filter else None,
-            item_weights=path.item_weights(history, items.shape[1]) if has_filter else None,
             users_are_independent=True,
         )
+        if not isinstance(path, RankingPath):
+            return factors
+        sparse = path.item_weights(history, column=items.shape[1])
+        return factors._replace(ends_with_weight="path.basis", item_weights=sparse)
 
     def embeddings(self) -> Tensor:
         return self.encoder(*self.inputs())[1]
