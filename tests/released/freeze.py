@@ -2,7 +2,7 @@
 
 python freeze.py formatN.zip          a run of each model, finished and begun, and each study
 python freeze.py formatN_seeds.zip    runs in which finished seeds lie beside an unfinished one
-python freeze.py formatN_tasks.zip    finished runs on links, numbers, stars, tags, texts and collections
+python freeze.py formatN_tasks.zip    finished runs on links, numbers, stars, tags and collections
 """
 
 import contextlib
@@ -59,7 +59,13 @@ TASKS = {  # the settings, and the queries
     "vectors": (("model=gcn", "model.hidden=4", "task=link", *TABLES), [{"inputs": "n3"}]),
     "auto": (("model=auto", "task=regress", "dataset.labels=prices.csv", *TABLES), [{}, NEW]),
     "stars": (
-        ("model=hetero_link", "task=rating", "model.steps=3", "dataset=ratings", "dataset.path=stars.csv"),
+        (
+            "model=hetero_link",
+            "task=rating",
+            "model.steps=3",
+            "dataset=ratings",
+            "dataset.path=stars.csv",
+        ),
         [{"inputs": "u3"}, {"liked": "i2"}],
     ),
     "tags": (
@@ -122,8 +128,13 @@ def freeze_tasks():
             "graph,source,target,bond",
             *(f"g{n},0,{a + 1},b{a}" for n in rows for a in range(1 + n % 3)),
         ],
-        "stars.csv": ["user,item,rating", *(f"u{n % 23},i{n % 17},{1 + n % 5}" for n in range(200))],
-        "tags.txt": [f"__label__a{n % 2} __label__b{n % 3} word{n % 2} other{n % 3} {n}" for n in rows],
+        "stars.csv": [
+            "user,item,rating",
+            *(f"u{n % 23},i{n % 17},{1 + n % 5}" for n in range(200)),
+        ],
+        "tags.txt": [
+            f"__label__a{n % 2} __label__b{n % 3} word{n % 2} other{n % 3} {n}" for n in rows
+        ],
         "sizes.csv": ["graph,size", *(f"g{n},s{n % 3}" for n in rows)],
     }
     for name, lines in tables.items():

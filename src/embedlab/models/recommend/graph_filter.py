@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
+from torch.nn.functional import pad
 
 from embedlab.contracts.model import Factors, Model, Step, Tensors
 from embedlab.contracts.ratings import TrainingRatings
@@ -53,9 +54,13 @@ class GraphFilter(Model):
         )
 
     def embeddings(self) -> Tensor:
-        """The items along the filter's leading directions."""
-        values, vectors = torch.linalg.eigh(self.path.core)
-        return self.path.basis @ (vectors * values.sqrt())[:, :_EMBEDDING_DIM]
+        """The items along the filter's leading directions, and then a constant.
+
+        Rare items have short vectors. The constant keeps them from lying near others by chance.
+        """
+        values, rotation = torch.linalg.eigh(self.path.core)
+        vectors = self.path.basis @ (rotation * values.sqrt())[:, : _EMBEDDING_DIM - 1]
+        return pad(vectors, (0, 1), value=vectors.square().sum(1).mean().sqrt().item())
 
     def details(self) -> dict[str, object]:
         return {"tuned": self.path.settings()}

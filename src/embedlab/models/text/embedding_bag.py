@@ -211,18 +211,20 @@ class BagClassifier(GradientModel):
         return sorted(effects.items(), key=lambda item: -abs(item[1]))[:top]
 
     def _telling_ngrams(self) -> list[list[tuple[str, float]]]:
-        """For each class, the reasonably common n-grams that add most to a text that has them."""
+        """For the largest classes, the reasonably common n-grams that add most to a text."""
         sample = self.matrix[:: max(1, self.matrix.nnz // 2_000_000), : self.features.spelt]
         counts = np.bincount(sample.indices, minlength=sample.shape[1])
         common = np.flatnonzero(counts >= np.clip(sample.shape[0] // 300, 1, 25))
         weights = self.calibration.new_tensor(sample.sum(0)[common] / counts[common])
         rows = self.bag.weight[common] * weights[:, None]
         effects = self._label_scores(self.head(rows) - self.head(rows.new_zeros(rows.shape[1])))
-        values, places = effects.T[:_MOST_CLASSES_TOLD].topk(min(_MOST_TELLING, len(common)))
-        return [
-            list(zip(map(self.features.spell, common[best].tolist()), found, strict=True))
-            for found, best in zip(values.tolist(), places.cpu().numpy(), strict=True)
-        ]
+        sizes = self.labels.sum(0) if self.multilabel else np.bincount(self.labels)
+        telling: list[list[tuple[str, float]]] = [[] for _ in range(self.classes)]
+        for label in np.argsort(-sizes, kind="stable")[:_MOST_CLASSES_TOLD].tolist():
+            values, places = effects[:, label].cpu().topk(min(_MOST_TELLING, len(common)))
+            names = map(self.features.spell, common[places.numpy()].tolist())
+            telling[label] = list(zip(names, values.tolist(), strict=True))
+        return telling
 
     def embeddings(self) -> Tensor:
         """The words' vectors, without those of longer n-grams and of padding."""
