@@ -18,5 +18,5 @@ rows:
     metric: macro_f1
     published: [0.213, 0.238, 0.253, 0.263, 0.273, 0.276, 0.279, 0.282, 0.289]
 notes:
-  - The paper uses hierarchical softmax. We use five negatives, shared across a window.
-  - Runs are shuffles of the labelled nodes, on one embedding.
+  - The paper uses hierarchical softmax. We use negative sampling, with five negatives that are shared within a window.
+  - Each run is another random split of the labelled nodes, on the same vectors.

@@ -29,4 +29,4 @@ rows:
   Pubmed, residual: { overrides: [dataset=pubmed, model.residual=true] }
 notes:
   - The paper has a figure and no numbers. In it, two or three layers are best, and past seven only the residual model trains well.
-  - We do not see that collapse. With one layer, the decay falls on the only weights; without it, Cora gets about 84.
+  - We do not see that collapse. With one layer, weight decay applies to all of the weights; without decay, Cora gets about 84.

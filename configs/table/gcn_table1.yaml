@@ -8,7 +8,7 @@ rows:
   Edges:
     metric: edges
     published: [4732, 5429, 44338]
-    cause: The paper counts the raw citation lists. The files hold these many distinct pairs of different nodes.
+    cause: The paper counts the raw citation lists. We count distinct pairs of nodes, without self-loops.
   Classes: { metric: classes, published: [6, 7, 3] }
   Features: { metric: features, published: [3703, 1433, 500] }
   Label rate: { metric: label_rate, published: [0.036, 0.052, 0.003] }

@@ -26,4 +26,4 @@ rows:
 notes:
   - "The paper's fourth dataset, NELL, is left out: we have no copy to test on."
   - The paper gives no settings for label propagation and DeepWalk. Label propagation's were chosen on validation, and DeepWalk has our defaults.
-  - DeepWalk shares negatives across a window.
+  - Our DeepWalk shares negative samples within a window.

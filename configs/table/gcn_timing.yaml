@@ -1,4 +1,4 @@
-title: "Kipf and Welling 2017, Figure 2: seconds an epoch, by edges"
+title: "Kipf and Welling 2017, Figure 2: seconds per epoch, by the number of edges"
 overrides:
   - experiment=gcn_paper
   - dataset=generated
@@ -19,4 +19,4 @@ columns:
 rows:
   GCN: {}
 notes:
-  - Random graphs of N nodes and 2N edges, with identity features. Preprocessing is counted in. The paper's times grow linearly.
+  - Random graphs of N nodes and 2N edges, with identity features. Times include preprocessing. The paper's times grow linearly.

@@ -31,6 +31,6 @@ rows:
     cause: We tuned less than its authors did. On Pubmed, its best epochs lie near the end, so it may need more.
     published: [0.2865, 0.8905, 0.9156, 0.7905]
 notes:
-  - Hits@100 is on random 70/10/20 splits, among as many random non-edges. Models see the training edges alone, in testing too.
+  - Hits@100 is on random 70/10/20 splits, among as many random non-edges. Models see only the training edges, also when they are tested.
   - Our NCN has its defaults, which were chosen on Cora's validation edges, and on HeaRT the settings that were best on its own. The published one is tuned for each graph.
   - The published figures for HeaRT are second-hand.

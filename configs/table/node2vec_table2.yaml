@@ -22,6 +22,6 @@ rows:
     without: [BlogCatalog, PPI]
     published: [null, null, 0.1552]
 notes:
-  - The paper's window is 10. A window of 1 was chosen on validation nodes, and is a deviation.
+  - The paper's window is 10. A window of 1 was chosen on validation nodes, and departs from the paper.
   - On Wikipedia we turn subsampling off, which was better on validation. The paper does not mention it.
-  - Negatives are shared across a window.
+  - Negative samples are shared within a window.

@@ -25,6 +25,6 @@ rows:
     metric: auc_l2
     published: [0.9606, 0.6236, 0.9584, 0.6118]
 notes:
-  - The paper's window is 10. A window of 2 was chosen on validation edges, and is a deviation.
+  - The paper's window is 10. A window of 2 was chosen on validation edges, and departs from the paper.
   - The paper leaves p, q and the classifier's training pairs open. We chose p and q on validation edges, and fit the classifier to training edges and as many non-edges.
-  - Negatives are shared across a window.
+  - Negative samples are shared within a window.

@@ -44,5 +44,5 @@ rows:
         - model.batch_norm=true
     published: [0.854, 0.754, 0.827]
 notes:
-  - GAT drops the transformed features before it scores the edges, and the authors' code after.
+  - Our GAT applies dropout to the transformed features before it computes attention, and the authors' code does so afterwards.
   - The figures for GAT and GRAND are second-hand, and APPNP's are from PyG's benchmark.

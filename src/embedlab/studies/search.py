@@ -97,8 +97,7 @@ def tune(given: Sequence[str], trust: bool) -> Search:
 def _run_trials(study: Study, trials: Trials) -> None:
     reused = sum(trial.state.is_finished() for trial in counted(trials.open()))
     log.info(f"Searching {', '.join(trials.space)} in {count(trials.total, 'trial')}")
-    if reused:
-        log.info(f"Reused {count(reused, 'trial')} from earlier commands")
+    log.info(f"Reused {count(reused, 'trial')} from earlier commands")
     workers = min(study.launcher.width(), trials.most_at_once) if reused < trials.total else 0
     try:
         errors = study.launcher.run(Trials.work, [trials] * workers, study.folder)
