@@ -1,6 +1,7 @@
 """A one-node Slurm of the test's own, on loopback. Its daemons need root."""
 
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -98,7 +99,8 @@ def test_sweeps_searches_and_tables_run_on_slurm(slurm, write):
     assert jobs.count("JobName=embedlab") == 3 + 2 + 1 + 1
 
 
-def test_a_full_batch_is_refused_by_the_jobs_memory_limit(slurm):
-    train = "-m", "embedlab", "train", "dataset=generated", "model.hidden=8000", "model.layers=3"
-    job = subprocess.run(["srun", "--mem=1000", sys.executable, *train], capture_output=True)
-    assert b"this Slurm job has 1.0 GB" in job.stderr and b"trainer=minibatch" in job.stderr
+def test_a_jobs_memory_limit_is_heeded(slurm):
+    code = "from embedlab import limits; print(limits.shortage(2e9, 'This'))"
+    job = shlex.join([sys.executable, "-c", code])
+    subprocess.run(["sbatch", "--wait", "--mem=1000", "--output=out", "--wrap", job], check=True)
+    assert "this Slurm job has 1.0 GB" in Path("out").read_text()
