@@ -34,8 +34,11 @@ test-install:
 	UV=$(UV) tests/install/fresh.sh 3.11 lowest-direct
 	UV=$(UV) tests/install/fresh.sh 3.14 highest
 
+BENCHMARKS := networks graph_level verbs gcn node_models studies node2vec scale large_graphs \
+  recommend recommenders generated_ratings text short_texts word2vec
+
 bench: sparse peers
-	for name in networks graph_level verbs gcn node_models studies node2vec recommend text scale large_graphs; do \
+	for name in $(BENCHMARKS); do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 
