@@ -166,6 +166,14 @@ def test_a_network_that_pools_its_nodes_is_scored_at_once_or_on_samples(monkeypa
         start(model, [2], scoring="exact").logits()
 
 
+@torch.no_grad()
+def test_without_room_for_its_tables_a_trained_network_is_still_scored(monkeypatch):
+    model = start(model_of("model=gcn"), [2])
+    monkeypatch.setattr(exact, "CHUNK", 100)
+    monkeypatch.setattr(limits, "_tightest", lambda: (20_000, "this test has"))
+    assert model.logits().shape == (240, 3) and "sampled" in model.details()["scoring"]
+
+
 @pytest.mark.parametrize("operator", [("sum", None), ("gcn", 1)])
 def test_sampled_edges_stand_for_all_edges(operator):
     model = start(model_of("model=gcn", weighted=False), [2, 2])

@@ -16,12 +16,13 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
+from embedlab import limits
 from embedlab.accelerate.graphs import Operator, PreparedGraph, register
 from embedlab.accelerate.partial_graphs import Degrees, rows_of
+from embedlab.console import log
 from embedlab.kernels.incoming import Incoming
 from embedlab.kernels.memory import empty
 from embedlab.kernels.sparse import SparseMatrix
-from embedlab.limits import require_memory
 
 Weighting = Callable[[bool], tuple[np.ndarray | None, Degrees]]
 """A graph's weights and degrees, for a layer that is given the edge weights or is not."""
@@ -104,7 +105,9 @@ class _Passes:
                 raise NotLayerwise("its depth differs from one chunk to another")
             held = *self.aggregates, *self.sent, *self.computing, *self.sending, *parts
             values = self.graph.size * sum(table[0].numel() for table in held)
-            require_memory(4 * values, "Exact scoring", "Give trainer.sampling.scoring=sampled.")
+            if problem := limits.shortage(4 * values, "Scoring layer by layer"):
+                log.warning(problem)
+                raise NotLayerwise(problem)
             tables += [empty(self.graph.size, *part.shape[1:]) for part in parts]
         for table, part in zip(tables, parts, strict=True):
             table[self.rows] = part

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from embedlab import atomic, distributed
+from embedlab.console import log
 from embedlab.contracts.model import Tensors
 from embedlab.contracts.results import Workspace
 from embedlab.trainer.history import History
@@ -58,3 +59,6 @@ class Checkpoints:
         self.learner.restore(state)
         self.histories = [History(**fields) for fields in state["histories"]]
         self.kept = state["kept"]
+        within, epochs = self.learner.so_far, max(history.epochs for history in self.histories)
+        step = f"step {within.done:,} of {within.total:,} in " if within else ""
+        log.info(f"Continuing from a checkpoint, after {step}epoch {epochs + bool(within):,}")
