@@ -102,7 +102,7 @@ def table_of_array(
     array, name = (read_npy(given), given.name) if isinstance(given, Path) else (given, name)
     if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "biufU":
         raise UserError(
-            f"{name} must hold numbers, a row a node, not {array.dtype} of shape {array.shape}."
+            f"{name} must hold numbers, one row per node, not {array.dtype} of shape {array.shape}."
         )
     require_memory(4 * array.nbytes, f"Reading {name}", advice)
     order = order or row_names(len(array), name, ids)
@@ -115,11 +115,11 @@ def table_of_array(
 def mapped_features(given: object) -> tuple[np.ndarray, str]:
     """For `dataset.mmap`: the features, which stay in their file, and its name."""
     if not isinstance(given, Path) or not is_array(given):
-        raise UserError("dataset.mmap=true needs dataset.features=FILE.npy, with a row a node.")
+        raise UserError("dataset.mmap=true needs dataset.features=FILE.npy, with one row per node.")
     array = read_npy(given)
     if array.ndim != 2 or not array.size or array.dtype.kind not in "biuf":
         raise UserError(
-            f"{given.name} must hold numbers, a row a node, not {array.dtype} of shape "
+            f"{given.name} must hold numbers, one row per node, not {array.dtype} of shape "
             f"{array.shape}."
         )
     if not array.flags.c_contiguous:

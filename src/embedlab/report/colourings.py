@@ -14,7 +14,7 @@ from embedlab.runs.run import Run
 _MOST_CLUSTERS = 12
 _BANDS = 6
 _RARE = 0.025  # a class with a smaller share, such as IMAX, colours only what has no other
-_INCLUDES_TRAINING = "The training part is included, so the model looks better than on test."
+_INCLUDES_TRAINING = "The training set is included, so the model looks better than on test."
 
 
 @dataclass(frozen=True)
@@ -155,5 +155,5 @@ def _clusters(points: Points) -> Colouring:
     leaders = np.sort(np.unique(found, return_index=True)[1])
     groups = (found[:, None] == found[leaders]).argmax(1)
     legend = [f"around {shortened(points.names[leader])}" for leader in leaders]
-    meaning = "The colours are k-means clusters of the vectors, each named after its largest dot."
+    meaning = "The colours are k-means clusters, each of which is named after its largest dot."
     return Colouring("Cluster", meaning, legend, COLOURS[: len(legend)], groups, describes=False)

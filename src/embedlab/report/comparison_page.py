@@ -43,7 +43,7 @@ def _labelled(runs: list[Run]) -> dict[str, Run]:
 
 def _scores(runs: dict[str, Run], gallery: Gallery) -> Section:
     obstacle = _why_not_comparable(list(runs.values()))
-    columns: list[list[Any]] = [["run", *runs]]
+    columns: list[list[Any]] = [["name", *runs]]
     metrics = dict.fromkeys(m for run in runs.values() for p in _PARTS for m in run.metrics[p])
     for metric in metrics:
         for part, title in _PARTS.items():

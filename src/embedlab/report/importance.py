@@ -67,7 +67,7 @@ def importance_section(
         return Section(_TITLE, [f"{verdict} {spreads}"])
     by_chance = noise.variance / variance
     shares = {key: (1 - by_chance) * share for key, share in _shares(settings, scores).items()}
-    method = "The rest is shared out by a forest of regression trees, so take it as a rough guide."
+    method = "The settings' shares are a random forest's feature importances: a rough guide."
     image = gallery.embed(
         "importance", study_figures.shares(shares | {study_figures.NOISE: by_chance})
     )

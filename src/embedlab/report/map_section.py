@@ -44,7 +44,7 @@ def map_section(run: Run, points: Points, gallery: Gallery, tsne_3d: bool) -> Se
     note = points.rule
     if len(points.rows) < len(run.names):
         note += " Search and neighbours cover only those."
-    return Section("Embeddings", [f"{note} Similar vectors lie close together."], map=content)
+    return Section("Embeddings", [f"{note} Similar ones lie close together."], map=content)
 
 
 def _view(name: str, title: str, places: np.ndarray) -> dict[str, Any]:

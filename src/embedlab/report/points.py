@@ -66,7 +66,7 @@ def choose_points(run: Run, highlight: Sequence[str]) -> Points | None:
     most = MOST_WORDS if kind == "texts" else MOST_POINTS
     shown = np.ones(len(order), bool)
     noun = _NOUNS[kind]
-    rule = f"Each dot is the vector of one of the {len(order):,} {noun}, sized by {measure}."
+    rule = f"Each dot is the embedding of one of the {len(order):,} {noun}, sized by {measure}."
     if len(order) > most:
         leading = most if kind == "texts" else most // 2
         shown[order[leading:]] = False

@@ -127,7 +127,7 @@ def _by_frequency(run: Run) -> tuple[np.ndarray, np.ndarray]:
 
 def _test_answers(run: Run, gallery: Gallery) -> Iterator[Section]:
     if cells := run.details.get("confusion"):
-        note = "How often each true class got each answer, on the test part."
+        note = "How often each true class got each prediction, on the test set."
         if run.stored_names["multilabel"]:
             note += (
                 " Only the likeliest label is judged. If it is wrong, the first true one counts."
@@ -142,18 +142,18 @@ def _test_answers(run: Run, gallery: Gallery) -> Iterator[Section]:
         else:
             names = [f"{run.classes[1]} against {run.classes[0]}"]
         note = (
-            "On the test part. The auc is the area under a curve: 1 is perfect, and 0.5 is chance."
+            "On the test set. The auc is the area under a curve: 1 is perfect, and 0.5 is chance."
         )
         image = gallery.embed("roc", figures.roc_curves(curves, names))
         yield Section("ROC curve" + "s" * (len(curves) > 1), [note], images=[image])
     if samples := run.details.get("predicted_values"):
-        images, notes = [], ["On the test part. A perfect answer lies on the dashed line."]
+        images, notes = [], ["On the test set. A perfect prediction lies on the dashed line."]
         for sample in samples:
             target = sample["target"]
             figure = figures.predicted_against_true(sample, "".join(run.targets[target:][:1]))
             images.append(gallery.embed("predicted" + f"_{target}" * (len(samples) > 1), figure))
         if cut := [len(s["true"]) for s in samples if len(s["true"]) < s["size"]]:
-            notes.append(f"A chart shows at most {cut[0]:,} answers, drawn at random.")
+            notes.append(f"A chart shows at most {cut[0]:,} predictions, drawn at random.")
         yield Section("Predicted against true values", notes, images=images)
 
 
@@ -170,7 +170,7 @@ def _mistakes(run: Run) -> Iterator[Section]:
     ]
     if rows:
         header = ["text" if is_text else "name", "true", "predicted", "probability"]
-        note = "The wrong answers on the test part that the model was surest of."
+        note = "The wrong predictions on the test set that the model was surest of."
         yield Section("The worst mistakes", [note], [Table([header, *rows], stacks=is_text)])
 
 
