@@ -15,8 +15,8 @@ from embedlab import UserError
 from embedlab.report import importance, naming, run_page
 from embedlab.report.gallery import Gallery
 from embedlab.report.page import Image
-from embedlab.report.study_figures import NOISE
-from support import ROOT, communities, measured, reviews_file, tastes
+from embedlab.report.study_figures import NOISE, score_against
+from support import ROOT, communities, measured, reviews, reviews_file, tastes
 
 SMALL = "dataset=generated", "dataset.nodes=99", "trainer.epochs=3", "trainer.device=cpu"
 
@@ -51,10 +51,12 @@ def test_training_and_validation_share_a_chart_that_marks_the_kept_epoch(train, 
 
 
 def test_a_text_run_has_its_typed_names_weights_and_roc_curve(train, drawn):
-    run = train("model=embedding_bag", *reviews_file(), "trainer.epochs=1")
+    # This word is in most texts, and leans only a little to one class.
+    rows = [(x + " often" * (n % 10 not in (0, 2, 3)), y) for n, (x, y) in enumerate(reviews())]
+    run = train("model=embedding_bag", *reviews_file(rows), "trainer.epochs=1")
     text, (ngram, weight) = text_of(run.folder), run.details["ngrams"][1][0]
     assert text.startswith("embedding_bag on reviews.csv") and f"{ngram} {weight:+.3f}" in text
-    assert "baseline on test: the commonest class" in text
+    assert "c1x" in ngram and "baseline on test: the commonest class" in text
     assert drawn.keys() == {"confusion", "roc"}  # one epoch makes no curve
     assert run.details["roc"][0]["auc"] == pytest.approx(run.metrics["test"]["auc"]["mean"])
     again = train(f"config={run.folder / 'config.yaml'}")
@@ -65,6 +67,9 @@ def test_a_warning_does_not_give_away_a_folder():
     warning = "{}a.csv: read as Big5, which gives 1 / 2 and/or 3/4"
     for folder in ("/home/ann/my data/", "C:\\Users\\ann\\"):
         assert naming.without_folders(warning.format(folder)) == warning.format("")
+    assert [naming.shown(v) for v in ("/home/ann/e.csv", "price/kg")] == ["e.csv", "price/kg"]
+    shown = naming.shown_side_by_side(["/ann/v1/e.csv", "/ann/v2/e.csv", "", [1]])
+    assert shown == ["v1/e.csv", "v2/e.csv", "", "[1]"]
 
 
 def test_a_regression_plots_its_test_part(train, drawn):
@@ -101,7 +106,9 @@ def test_a_search_numbers_its_trials_alike_and_its_command_trains_the_winner(dra
     assert text.startswith("Search: gcn on generated") and "Trial 3 was best" in text
     dots, star = (marks.get_offsets().tolist() for marks in drawn["progress"].axes[0].collections)
     assert dots == sorted([row["trial"], row["score"]] for row in rows[:3])
-    assert star == [[3, rows[0]["score"]]] and "score_against_model.lr" in drawn
+    assert star == [[3, rows[0]["score"]]]
+    assert all(f" {row['trial']} {row['score']:.4f} " in text for row in rows[:3])
+    assert "score_against_model.lr" in drawn and '"' not in text
     command = re.search("embedlab train (.*?) The winner", text)[1]
     assert embedlab.train(*shlex.split(command)).metrics["test"] == search.winner.metrics["test"]
 
@@ -121,7 +128,49 @@ def test_a_setting_is_credited_only_beyond_noise(effect, drawn):
         shares = dict(zip(names, (bar.get_width() for bar in axes.patches), strict=True))
         assert shares["b"] > 0.9 and shares[NOISE] < 0.02
     else:
-        assert not drawn and section.notes[0].startswith("None can be shown to matter")
+        assert not drawn and "None can be shown to matter" in section.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("fresh", "scores", "verdict"),
+    [
+        ([0.79, 0.78, 0.80], [0.76, 0.78, 0.80, 0.82], "too few runs to be sure"),
+        ([0.79, 0.78, 0.80], [0.78, 0.79, 0.80, 0.79], "None can be shown to matter"),
+        ([0.79, 0.78, 0.80], [0.50, 0.60, 0.70, 0.80], "feature importances"),
+        ([0.79, 0.79, 0.79], [0.78, 0.79, 0.80, 0.79], "cannot be told from noise"),
+        ([0.79, 0.78, 0.80], [0.79] * 4, "all the scores are equal"),
+    ],
+)
+def test_a_search_judges_its_settings_by_the_winners_seeds(fresh, scores, verdict):
+    history = [
+        {"split": 0, "seed": seed, "val": {"auc": [score]}, "history": {"loss": [seed]}}
+        for seed, score in enumerate(fresh)
+    ]
+    noise = importance.noise_of_search(history, "auc", 1)
+    assert noise is None or noise == pytest.approx((1e-4, 2))
+    assert not importance.no_noise(history) and importance.no_noise(history[:1] * 2)
+    settings, gallery = [{"a": a} for a in range(4)], Gallery(Path(), "png")
+    section = importance.importance_section(settings, scores, noise, "final_runs", gallery)
+    assert verdict in section.notes[0]
+
+
+@pytest.mark.parametrize("numbers", [np.logspace(-6, -2, 8), np.linspace(0, 0.8, 8)])
+def test_a_winner_that_is_no_number_has_its_place_among_numbers(numbers):
+    axes = score_against("decay", ["auto", *numbers], [0.9] + [0.8] * 8, "auc").axes[0]
+    ((x, y),) = axes.collections[1].get_offsets()
+    ticks = {label.get_text(): label.get_position()[0] for label in axes.get_xticklabels()}
+    assert (x, y) == (ticks["auto"], 0.9) and axes.get_xlim()[0] < x < numbers[0]
+
+
+def test_the_command_is_written_as_it_was_typed(write):
+    write("# @package _global_\ndefaults: [gcn, _self_]", "conf/model/mine.yaml")
+    typed = "--config-dir", "conf", "model=mine", *SMALL, "seed=1,2"
+    sweep = embedlab.sweep(*typed, "hydra/launcher=basic")
+    text = text_of(sweep.folder)
+    assert (
+        f"embedlab train -m --config-dir {Path('conf').absolute()} {' '.join(typed[2:])} " in text
+    )
+    assert text.startswith("Sweep: mine on generated")
 
 
 def test_a_sweep_of_single_runs_credits_nothing_and_its_runs_can_be_compared(train, drawn):

@@ -15,6 +15,10 @@ NAMES = [
     "Emma (2009)",
     "Schindler's List (1993)",
     "C++",
+    "Spider-Man (2002)",
+    "Spider-Man 2 (2004)",
+    "WALL·E (2008)",
+    "Walled In (2009)",
 ]
 
 
@@ -31,6 +35,11 @@ NAMES = [
         ("the heat", [7]),
         ("emma", [8, 9]),
         ("schindlers list", [10]),
+        ("spiderman", [12]),
+        ("spider man 2", [13]),
+        ("walle", [14]),
+        ("matrix reload", [1]),
+        ("toy story 199", []),
         ("toy story 3", []),
         ("c#", []),
         ("2003", []),

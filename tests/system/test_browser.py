@@ -8,7 +8,7 @@ import pytest
 
 import embedlab
 from embedlab.cli.main import main
-from support import communities, reviews, reviews_file
+from support import communities, reviews, reviews_file, tastes
 
 pytestmark = pytest.mark.system
 
@@ -20,6 +20,8 @@ FILMS = [
     "Léon: The Professional (Léon) (1994)",
     "Toy Story 2 (1999)",
     "Toy Story (1995)",
+    "Walled In (2009)",
+    "WALL·E (2008)",
 ]
 NAMES = [HOSTILE, "计算机视觉", *FILMS, *(f"learning {number}" for number in range(83))]
 NAMES += [f"node {number}" for number in range(len(NAMES), 900)]
@@ -182,6 +184,17 @@ def test_a_pick_from_a_list_moves_a_zoomed_map_to_it(map):
     assert map.read("state.zoom") > 10
 
 
+def test_zooming_in_on_a_selection_keeps_it_in_sight_among_labels(map):
+    map.page.fill("#search", "the matrix")
+    map.page.keyboard.press("Enter")
+    before = map.dot(FILMS[1])
+    for _ in range(4):
+        map.page.click("#zoom-in")
+    after = map.dot(FILMS[1])
+    assert (after["x"], after["y"]) == pytest.approx((before["x"], before["y"]), abs=1)
+    assert map.read("scene.labels.filter(({point}) => !scene.marked.includes(point)).length") > 3
+
+
 def test_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(map):
     page, start = map.page, map.page.evaluate("scrollY")
     page.mouse.move(*map.on_screen({"x": 300, "y": 400}))
@@ -242,7 +255,8 @@ def test_the_keyboard_alone_will_do(map):
 
 
 def test_search_is_loose_and_reaches_every_result(map, run):
-    for typed, film in {"the matrix": 1, "leon": 3, "toy story 1995": 5, "TOY story": 5}.items():
+    films = {"the matrix": 1, "matrix reload": 0, "leon": 3, "toy story 1995": 5, "walle": 7}
+    for typed, film in films.items():
         map.page.fill("#search", typed)
         assert map.listed[0] == FILMS[film] == run.names[run.find(typed)]
     map.page.fill("#search", "learning")
@@ -329,7 +343,10 @@ def test_tables_sort_and_the_copied_command_trains_the_winner(visit):
 def test_no_page_is_wider_than_a_phone(run, train, visit):
     search = embedlab.tune(*CPU, *SMALL, "trials=3", "final_runs=2")
     compared = [run.folder, search.winner.folder]
-    for folder in (run.folder, search.folder, compared):
+    sweep = embedlab.sweep(*CPU, *SMALL, "model.hidden=2,4", "model.dropout=0,0.5")
+    table = embedlab.reproduce("table=gcn_table2", "rows=GCN", "runs=1", *CPU, *SMALL)
+    others = train("model=ease", data=tastes()), train("model=embedding_bag", *reviews_file())
+    for folder in (compared, *(each.folder for each in (run, search, sweep, table, *others))):
         page = visit(embedlab.write_report(folder, out="page"), PHONE)
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert page.evaluate("[...document.images].every((image) => image.naturalWidth)")

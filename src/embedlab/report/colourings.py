@@ -41,7 +41,7 @@ def _of_classes(run: Run, rows: np.ndarray, neighbours: np.ndarray) -> Iterator[
     if kind == "texts":
         if "word_classes" in run.details:
             leaning = np.array(run.details["word_classes"])[rows, None] == np.arange(len(classes))
-            meaning = "A word's colour is the class that it speaks for most."
+            meaning = "A word's colour is the class whose score it raises most."
             yield _by_class("Class", meaning, classes, leaning, leaning, neighbours)
         return
     truth = _true_classes(run, rows)
@@ -50,7 +50,10 @@ def _of_classes(run: Run, rows: np.ndarray, neighbours: np.ndarray) -> Iterator[
     noun = "genre" if kind == "ratings" else "class"
     meaning = f"The colour is the {noun} that the data gives."
     if truth.sum(1).max() > 1:
-        meaning = f"Of several, the colour is the {noun} most typical of a point's neighbours."
+        meaning = (
+            f"A point can have more than one {noun}, but has only one colour: "
+            "that of the one which is most typical of its nearest neighbours."
+        )
     title = "Genre" if kind == "ratings" else "True class"
     yield _by_class(title, meaning, classes, truth, truth, neighbours)
     if (probabilities := run.output("probabilities")) is None:
@@ -64,7 +67,7 @@ def _of_classes(run: Run, rows: np.ndarray, neighbours: np.ndarray) -> Iterator[
         meaning = "The colour is a target for which the model says yes."
         is_known, is_right = ~is_blank.all(1), ((truth == predicted) | is_blank).all(1)
     yield _by_class("Predicted class", meaning, classes, predicted, truth, neighbours)
-    yield _mistakes(is_known, is_right)
+    yield _mistakes(np.asarray(is_known), np.asarray(is_right))
 
 
 def _true_classes(run: Run, rows: np.ndarray) -> np.ndarray | None:

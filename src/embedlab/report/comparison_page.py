@@ -24,7 +24,12 @@ def comparison_page(runs: list[Run], gallery: Gallery) -> Page:
         *compared_curves_section(labelled, gallery),
         _differences(labelled),
     ]
-    subtitle = f"{count(len(runs), 'run')}: {', '.join(run.folder.name for run in runs)}."
+    places = (
+        f"{label} is the folder {run.folder.name}"
+        for label, run in labelled.items()
+        if label != run.folder.name
+    )
+    subtitle = ". ".join([count(len(runs), "run folder"), *places]) + "."
     return Page(f"Comparison: {naming.title_of(runs)}", subtitle, sections)
 
 
@@ -51,7 +56,8 @@ def _scores(runs: dict[str, Run], gallery: Gallery) -> Section:
                 cells = _column(list(runs.values()), part, metric, marks_best=not obstacle)
                 columns.append([f"{title}\n{metric_title(metric)}", *cells])
     columns.append(["runs", *(len(run.history) for run in runs.values())])
-    columns.append(["seconds", *(f"{run.metrics['seconds']['fit']:.2f}" for run in runs.values())])
+    seconds = (run.metrics["seconds"]["fit"] / len(run.history) for run in runs.values())
+    columns.append(["seconds\nper run", *(f"{each:.2f}" for each in seconds)])
 
     images = []
     for main in dict.fromkeys(m for run in runs.values() for m in list(run.metrics["test"])[:1]):
@@ -93,7 +99,7 @@ def _differences(runs: dict[str, Run]) -> Section:
     settings = list(map(naming.settings_of, runs.values()))
     keys = sorted({key for own in settings for key in own})
     rows = [
-        [key, *(naming.shown(own.get(key, "")) for own in settings)]
+        [key, *naming.shown_side_by_side([own.get(key, "") for own in settings])]
         for key in keys
         if any(own.get(key) != settings[0].get(key) for own in settings)
     ]

@@ -41,7 +41,22 @@ def shown(value: Any) -> str:
     """As YAML spells it. A path loses its folders, since the page may be passed on."""
     if isinstance(value, bool):
         return str(value).lower()
-    return re.sub(r"^embedlab\.\w+\.", "", _last_part(value))
+    return re.sub(
+        r"^embedlab\.\w+\.",
+        "",
+        _last_part(value) if _is_path(value) else without_folders(str(value)),
+    )
+
+
+def shown_side_by_side(values: list[Any]) -> list[str]:
+    """Paths keep as many of their last parts as tell them apart."""
+    paths = {value: re.split(r"[/\\]", value) for value in values if _is_path(value)}
+    kept = 1
+    while len({tuple(parts[-kept:]) for parts in paths.values()}) < len(
+        set(map(tuple, paths.values()))
+    ):
+        kept += 1
+    return ["/".join(paths[v][-kept:]) if _is_path(v) else shown(v) for v in values]
 
 
 def without_folders(message: str) -> str:
@@ -68,6 +83,11 @@ def _built_in(group: str) -> dict[str, dict[str, Any]]:
 def _listed(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:4]) + f" and {len(distinct) - 4} more" * (len(distinct) > 4)
+
+
+def _is_path(value: Any) -> bool:
+    """A stored config has absolute paths only."""
+    return isinstance(value, str) and bool(re.match(r"/.|[A-Z]:[/\\]", value))
 
 
 def _last_part(path: Any) -> str:

@@ -12,6 +12,7 @@ from embedlab.report.gallery import Gallery
 from embedlab.report.map_section import map_section
 from embedlab.report.page import Bold, LongText, Page, Section, Table
 from embedlab.report.points import choose_points
+from embedlab.runs import files
 from embedlab.runs.ratings_run import HAS_EVERY_ITEM, RatingsRun
 from embedlab.runs.results import spelled
 from embedlab.runs.run import Run
@@ -19,6 +20,7 @@ from embedlab.runs.summary import metric_title
 from embedlab.studies.render import race_table
 
 _MOST_CLASSES = 12
+_ABOUT_A_FILE = re.compile(r"[^:]+\.[\w]+: ")
 _LINE_BREAKS = re.compile(r"(\s*<br\s*/?>\s*)+", re.IGNORECASE)
 
 
@@ -61,8 +63,12 @@ def scores_section(run: Run, title: str = "Scores") -> Section:
         notes.append(f"The model chose these settings on validation: {', '.join(chosen)}.")
     if not run.metrics["test"]:
         notes.append("Nothing was held out for testing, so there is no test score.")
-    notes += map(naming.without_folders, run.metrics["warnings"])
+    notes += [text for text in _warnings(run) if not _ABOUT_A_FILE.match(text)]
     return Section(title, notes, [Table(rows)] if rows[1:] else [])
+
+
+def _warnings(run: Run) -> list[str]:
+    return list(map(naming.without_folders, run.metrics["warnings"]))
 
 
 def unbroken(summary: dict[str, object]) -> str:
@@ -188,7 +194,7 @@ def _data(run: Run) -> Section:
         heading = "class" if len(order) <= _MOST_CLASSES else "commonest classes"
         rows = [[run.classes[c], f"{int(counts[c]):,}"] for c in order[:_MOST_CLASSES]]
         tables += [Table([[heading, "examples"], *rows])] if rows else []
-    return Section("Data", notes, tables)
+    return Section("Data", [*notes, *filter(_ABOUT_A_FILE.match, _warnings(run))], tables)
 
 
 def _settings(run: Run) -> Section:
@@ -200,4 +206,11 @@ def _settings(run: Run) -> Section:
         groups.setdefault(group, [[group, ""]]).append([name, naming.shown(value)])
     versions = ", ".join(f"{name} {version}" for name, version in run.record["versions"].items())
     order = sorted(groups, key=lambda group: (group != "model", group == "other"))
-    return Section("Settings", [versions], [Table(groups[group]) for group in order])
+    said = run.folder / files.SUMMARY  # release 0.1.0 wrote none
+    lines = said.read_text("utf-8").splitlines() if said.is_file() else []
+    chosen = [f"{line}." for line in lines if re.search(r"\w\.\w+=auto\b", line)]
+    return Section(
+        "Settings",
+        [*map(naming.without_folders, chosen), versions],
+        [Table(groups[group]) for group in order],
+    )

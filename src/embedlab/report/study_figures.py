@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from embedlab.contracts.metric import MetricStyle
 from embedlab.report.gallery import GREY, chart, colour, shortened
@@ -57,18 +57,39 @@ def _tick_marks(axes: Any, places: Sequence[float], label: str | None = None) ->
 def _along_axis(axes: Any, values: Sequence[Any]) -> np.ndarray:
     """Sets up the x axis, and gives each value's place on it."""
     names, numbers = ordered(values)
-    if len(names) > _MOST_CATEGORIES and not np.isnan(numbers).all():
-        if np.nanmin(numbers) > 0 and np.nanmax(numbers) > 20 * np.nanmin(numbers):
-            axes.set(xscale="log")
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.xaxis.set_minor_formatter("")
-        return numbers
-    texts = [name if np.isnan(x := _number(name)) else f"{x:.4g}" for name in names]
-    texts = ["default" if text == "None" else text for text in texts]
+    words = [name for name in names if np.isnan(_number(name))]
+    if len(names) - len(words) > _MOST_CATEGORIES:
+        places = _number_line(axes, np.nanmin(numbers), np.nanmax(numbers), words)
+        return np.array([places.get(str(v), x) for v, x in zip(values, numbers, strict=True)])
+    texts = list(map(_tick_text, names))
     slant: Any = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 30 else {}
-    axes.set_xticks(range(len(names)), [shortened(text, 18) for text in texts], **slant)
+    axes.set_xticks(range(len(names)), texts, **slant)
     axes.set(xlim=(-0.5, len(names) - 0.5))
     return np.array([names.index(str(value)) for value in values])
+
+
+def _number_line(axes: Any, low: float, high: float, words: list[str]) -> dict[str, float]:
+    """Values such as "auto" stand left of the numbers, behind a line. Gives their places."""
+    is_log = low > 0 and high > 20 * low
+    axes.set(xscale="log" if is_log else "linear")
+    axes.minorticks_off()
+
+    def left_by(share: float) -> float:
+        return low / (high / low) ** share if is_log else low - (high - low) * share
+
+    places = {word: left_by(0.25 * number) for number, word in enumerate(words, 1)}
+    if words:
+        axes.axvline(left_by(0.1), color=GREY, linewidth=0.7, linestyle=":")
+    ticks = (LogLocator(numticks=7) if is_log else MaxNLocator(5)).tick_values(low, high)
+    labelled = {f"{tick:.4g}": tick for tick in ticks if left_by(0.06) <= tick <= high} | places
+    axes.set_xticks(list(labelled.values()), list(map(_tick_text, labelled)))
+    return places
+
+
+def _tick_text(name: str) -> str:
+    if np.isnan(number := _number(name)):
+        return "default" if name == "None" else shortened(name, 18)
+    return f"{number:.4g}"
 
 
 def ordered(values: Sequence[Any]) -> tuple[list[str], np.ndarray]:

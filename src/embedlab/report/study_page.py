@@ -1,5 +1,6 @@
 """A sweep's or a search's page."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -35,7 +36,7 @@ def sweep_page(folder: Path, study: dict[str, Any], gallery: Gallery) -> Page:
     else:
         ranked = Section("Every combination, ranked by validation", failed, [_ranked(table, rows)])
         alike = [row for row in rows if metric in row["val"]]
-        sections = [_sweep_winner(folder, rows[0]), ranked, *_sweep_effects(alike, metric, gallery)]
+        sections = [_sweep_winner(folder, alike), ranked, *_sweep_effects(folder, alike, gallery)]
     keys = ", ".join(rows[0]["setting"]) or "seeds"
     subtitle = f"{count(len(rows), 'combination')} of {keys}."
     return Page(f"Sweep: {_title_of_sweep(folder, rows)}", subtitle, sections)
@@ -44,9 +45,10 @@ def sweep_page(folder: Path, study: dict[str, Any], gallery: Gallery) -> Page:
 def search_page(folder: Path, study: dict[str, Any], gallery: Gallery) -> Page:
     trials, winner = study["rows"], open_run(folder / study["winner"])
     best, metric = trials[0], trials[0]["metric"]
+    won = f"Trial {best['trial']} was best, with a validation {metric} of {best['score']:.4f}."
     chosen = Section(
         "The winning settings",
-        [f"Trial {best['trial']} was best, with a validation {metric} of {best['score']:.4f}."],
+        [won + _tie([trial["score"] for trial in trials], "trial")],
         [_settings_table(best["setting"])],
         snippets={_COMMAND: _command(study.get("winning_overrides"), folder / "best.yaml")},
     )
@@ -64,12 +66,14 @@ def search_page(folder: Path, study: dict[str, Any], gallery: Gallery) -> Page:
     settings, scores = [t["setting"] for t in trials], [t["score"] for t in trials]
     if (complete := len(scores) - scores.count(None)) > 1:  # those come first
         noise = importance.noise_of_search(winner.history, metric, study["config"].get("runs", 1))
-        sections += [
-            _against_each(settings, scores, metric, gallery),
-            importance.importance_section(
-                settings[:complete], scores[:complete], noise, "final_runs", gallery
-            ),
-        ]
+        noise = noise or importance.no_noise(winner.history)
+        mattered = importance.importance_section(
+            settings[:complete], scores[:complete], noise, "final_runs", gallery
+        )
+        if complete < len(trials):
+            left_out = "Only complete trials count here, so the worst settings may be missing."
+            mattered = replace(mattered, notes=[*mattered.notes, left_out])
+        sections += [_against_each(settings, scores, metric, gallery), mattered]
     subtitle = f"{count(len(trials), 'trial')}. {winner.record['data']}."
     return Page(f"Search: {naming.title_of([winner])}", subtitle, sections)
 
@@ -83,7 +87,16 @@ def _title_of_sweep(folder: Path, rows: list[dict[str, Any]]) -> str:
     return naming.title_of(open_run(folder / place) for place in examples.values())
 
 
-def _sweep_winner(folder: Path, best: dict[str, Any]) -> Section:
+def _tie(scores: Sequence[float | None], noun: str) -> str:
+    """Of the first score with the others."""
+    others = sum(math.isclose(s, scores[0] or 0, rel_tol=1e-9) for s in scores[1:] if s is not None)
+    return f" {count(others, f'other {noun}')} had the same score." if others else ""
+
+
+def _sweep_winner(folder: Path, rows: list[dict[str, Any]]) -> Section:
+    best = rows[0]
+    main = next(iter(best["val"]))
+    tie = _tie([row["val"][main]["mean"] for row in rows], "combination")
     scores = [
         f"{title} {metric} {unbroken(summary)}"
         for part, title in (("val", "validation"), ("test", "test"))
@@ -92,16 +105,18 @@ def _sweep_winner(folder: Path, best: dict[str, Any]) -> Section:
     saved = folder / best["folders"][0] / files.CONFIG
     section = Section(
         "The winning settings",
-        [f"Chosen on validation. They have {', and '.join(scores)}."],
+        [f"Chosen on validation. They have {', and '.join(scores)}.{tie}"],
         snippets={_COMMAND: _command(best.get("overrides"), saved)},
     )
     return replace(section, tables=[_settings_table(best["setting"])] if best["setting"] else [])
 
 
-def _sweep_effects(rows: list[dict[str, Any]], metric: str, gallery: Gallery) -> Iterator[Section]:
+def _sweep_effects(folder: Path, rows: list[dict[str, Any]], gallery: Gallery) -> Iterator[Section]:
     if len(rows) > 1:
+        metric = next(iter(rows[0]["val"]))
         settings, scores = [r["setting"] for r in rows], [r["val"][metric]["mean"] for r in rows]
         noise = importance.noise_of_sweep([row["val"][metric]["values"] for row in rows])
+        noise = noise or importance.no_noise(open_run(folder / rows[0]["folders"][0]).history)
         yield _against_each(settings, scores, metric, gallery)
         yield importance.importance_section(settings, scores, noise, "runs", gallery)
 

@@ -25,7 +25,7 @@ def epoch_lines(results: Sequence[SeedResult], most_epochs: int) -> list[str]:
     kept = span([result.kept_epoch for result in results])
     lines = [f"Stopped at {stopped} of {most_epochs:,}, and kept the weights of {kept}."]
     if most_epochs == 1:
-        lines = ["Trained for one epoch."]
+        lines = ["Fitted in a single pass."]
     if repeats := len(results) - len(distinct(results)):
         lines.append(
             f"{repeats:,} of {len(results):,} runs repeat another exactly, "

@@ -5,11 +5,13 @@ import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from embedlab.config.files import search_path
 from embedlab.console import printable
 
 Rows = Sequence[Sequence[str]]  # the first is the header
 Place = tuple[int, int]  # row, column
 
+_NEEDLESS_QUOTES = re.compile(r'="(?!(?:null|true|false|inf|nan)")([a-z_]+)"$')
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"} | {
     "±": r"$\pm$",
     "<": r"\textless{}",
@@ -79,7 +81,13 @@ def race_table(rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
 def train_command(overrides: Sequence[str]) -> str:
     """For a POSIX shell. Of a key that is given twice, the last value counts."""
     last = {override.partition("=")[0].lstrip("+"): override for override in overrides}
-    return shlex.join(["embedlab", "train", *last.values()])
+    flags = ["-m"] * (last.pop("hydra.mode", None) is not None)
+    places = search_path(list(last.values()))
+    if len(places) == 1 and places[0].startswith("file://"):
+        del last["hydra.searchpath"]
+        flags += ["--config-dir", places[0].removeprefix("file://")]
+    words = (_NEEDLESS_QUOTES.sub(r"=\1", override) for override in last.values())
+    return shlex.join(["embedlab", "train", *flags, *words])
 
 
 def frame(rows: Sequence[Sequence[object]]) -> Any:

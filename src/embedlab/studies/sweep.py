@@ -105,7 +105,7 @@ def sweep(overrides: Sequence[str], trust: bool) -> Ranking:
         groups.setdefault(setting, []).append(job)
 
     rows = [
-        {"number": number, "overrides": list(repeats[0])}
+        {"number": number, "overrides": _as_one_command(repeats)}
         | _pool(dict(setting), list(map(study.folder_of, repeats)), study.folder)
         for number, (setting, repeats) in enumerate(groups.items(), 1)
     ]
@@ -116,6 +116,15 @@ def sweep(overrides: Sequence[str], trust: bool) -> Ranking:
     else:
         log.warning("Every job failed, so the earlier results.csv is left as it was")
     return ranking
+
+
+def _as_one_command(repeats: list[Sequence[str]]) -> list[str]:
+    """Jobs that differ only in their seeds, as a sweep over those."""
+    merged = []
+    for overrides in zip(*repeats, strict=True):
+        first, *others = dict.fromkeys(overrides)
+        merged.append(",".join([first, *(split_override(other)[1] for other in others)]))
+    return merged + ["hydra.mode=MULTIRUN"] * (len(repeats) > 1)
 
 
 def rank_key(row: dict[str, Any]) -> tuple[bool, str, float]:

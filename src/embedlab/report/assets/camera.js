@@ -42,8 +42,15 @@ export function panBy(dx, dy) {
 
 export const rotateBy = (dx, dy) => update({ yaw: state.yaw + dx / 150, pitch: state.pitch + dy / 150 });
 
+// The selected point if it is in sight, and else the middle.
+function focus() {
+  const [left, top] = middle();
+  const [x, y] = state.selected < 0 ? [left, top] : projection()(state.selected);
+  return Math.abs(x - left) < left && Math.abs(y - top) < top ? [x, y] : [left, top];
+}
+
 // What lies under the given pixel stays there. Zooming all the way out shows the whole map.
-export function zoomBy(factor, [px, py] = middle()) {
+export function zoomBy(factor, [px, py] = focus()) {
   const zoom = clamp(state.zoom * factor, 1, MOST_ZOOM);
   if (zoom === 1 && factor < 1) return moveTo(0, 0, 1);
   const [[left, top], [wide, high]] = [middle(), pixelsPerUnit()];

@@ -5,6 +5,9 @@ import { belongs, canvas, data, passesFilter, points, state } from "state.js";
 
 const INK = "#1c2330";
 
+const isFaded = () => state.selected >= 0 || state.found.length > 0;
+const standsOut = (point) => !isFaded() || scene.marked.includes(point);
+
 function colourOf(point) {
   const { colours, groups } = state.colouring;
   return colours[state.only.find((entry) => belongs(point, entry)) ?? groups[point]];
@@ -37,15 +40,14 @@ function drawDots() {
   const { dots, shown, marked } = scene;
   lines((state.view.edges ?? []).map((ends) => ends.map((point) => dots[point])), "#d5d9e0", 1);
   for (const point of points) if (!passesFilter(point)) disc(dots[point], "#f0f1f4");
-  const isFaded = state.selected >= 0 || state.found.length;
   pen.globalAlpha = 0.75;
   for (const point of shown.toReversed()) disc(dots[point], colourOf(point));
   pen.fillStyle = "white"; // a veil, since faint dots that lie on each other would add up
-  if (isFaded) pen.fillRect(0, 0, canvas.clientWidth, canvas.clientHeight);
+  if (isFaded()) pen.fillRect(0, 0, canvas.clientWidth, canvas.clientHeight);
   pen.globalAlpha = 1;
   for (const point of marked.toReversed()) ringed(point, ["white", 1.5]);
-  for (const { point } of scene.labels) ringed(point, [INK, 0.8]);
-  if (isFaded) return;
+  for (const { point } of scene.labels) if (standsOut(point)) ringed(point, [INK, 0.8]);
+  if (isFaded()) return;
   for (const point of data.highlighted.filter(passesFilter)) ringed(point, ["crimson", 6], ["white", 3.5]);
 }
 
@@ -55,7 +57,8 @@ function drawLabels() {
     const isSelected = point === state.selected;
     pen.fillStyle = isSelected ? INK : "#ffffffd8";
     pen.fillRect(x - w, y - h, 2 * w, 2 * h);
-    Object.assign(pen, { fillStyle: isSelected ? "white" : INK, font: fontOf(point) });
+    pen.fillStyle = isSelected ? "white" : standsOut(point) ? INK : "#8a93a6";
+    pen.font = fontOf(point);
     pen.fillText(text, x, y);
   }
 }

@@ -39,13 +39,14 @@ export function layOut() {
   const isOnCanvas = (i) => dots[i].x >= 0 && dots[i].x <= width && dots[i].y >= 0 && dots[i].y <= height;
   const { selected, found, zoom } = state;
   const hasSelection = selected >= 0;
-  const marked = hasSelection ? [selected, ...data.neighbours[selected]] : found.filter(passesFilter);
+  const marked = hasSelection ? [selected, ...data.neighbours[selected]] : found;
   scene.shown = points.filter((point) => passesFilter(point) && isOnCanvas(point));
   scene.marked = marked.filter(isOnCanvas);
 
   const ringed = data.highlighted.filter((point) => passesFilter(point) && isOnCanvas(point));
   const required = hasSelection ? scene.marked : found.length ? scene.marked.slice(0, 5) : ringed;
-  const others = found.length && !hasSelection ? scene.marked : hasSelection ? [] : scene.shown;
+  const surroundings = marked.length && zoom === 1 ? [] : scene.shown;
+  const others = [...new Set([...scene.marked, ...surroundings])];
   const room = ((width * height) / PIXELS_PER_LABEL) * Math.min(2.5, Math.sqrt(zoom));
   scene.labels = placeLabels({
     required,

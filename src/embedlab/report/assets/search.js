@@ -2,11 +2,13 @@
 const ARTICLES = ["the", "a", "an"];
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f'\u2019]/g, "").toLowerCase();
 const words = (text) => text.match(/[\p{L}\p{N}\p{M}]+[+#]*/gu) ?? [];
+const joined = (text) => text.replace(/(?<=[\p{L}\p{N}])[^\p{L}\p{N}\p{M}\s():+#](?=[\p{L}\p{N}])/gu, "");
 
-let foldedNames;
+let spellings; // of each name: "spider-man", and "spiderman"
 
 // Whole words come before parts of words, and then names with little else in their main title.
 function misfit(wanted, name) {
+  if (!wanted.every((word) => name.includes(word))) return Infinity;
   const whole = words(name);
   const parts = wanted.filter((word) => !whole.includes(word)).length;
   const title = words(name.replace(/\([^()]*\)/g, " ").split(":")[0]);
@@ -18,10 +20,8 @@ function misfit(wanted, name) {
 export function search(query, names) {
   const typed = folded(query).trim();
   if (!typed) return [];
-  foldedNames ??= names.map(folded);
+  spellings ??= names.map(folded).map((name) => [...new Set([name, joined(name)])]);
   const wanted = words(typed).length ? words(typed) : [typed];
-  return foldedNames
-    .flatMap((name, i) => (wanted.every((word) => name.includes(word)) ? [[i, misfit(wanted, name)]] : []))
-    .sort((a, b) => a[1] - b[1])
-    .map(([i]) => i);
+  const misfits = spellings.map((both) => Math.min(...both.map((name) => misfit(wanted, name))));
+  return [...names.keys()].filter((i) => misfits[i] < Infinity).sort((a, b) => misfits[a] - misfits[b]);
 }
