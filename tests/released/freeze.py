@@ -33,7 +33,7 @@ SMALL = {
     "sage_link": (RATINGS, "model.dim=4"),
     "embedding_bag": ("dataset=phrases",),
     "graph_filter": (RATINGS, "model.rank=3", "model.neighbours=5"),
-    "word2vec": ("dataset=phrases", "model.dim=4", "model.min_count=1"),
+    "word2vec": ("dataset=phrases", "model.dim=4", "model.min_count=1", "model.subsample=0"),
 }
 SEEDS = {
     "gcn": GRAPH,
