@@ -46,7 +46,7 @@ def start_with_labels(lines: list[str]) -> bool:
     """Whether the first words come from a small set, and are not just how sentences begin."""
     lines = _without_header(lines)
     sample = lines[:: 1 + len(lines) // _SAMPLE]
-    firsts = Counter(line.partition(" ")[0] for line in sample)
+    firsts = Counter(line.split(maxsplit=1)[0] for line in sample)
     is_plain = all(re.fullmatch(r'[^\s,;"]+', first) for first in firsts)
     if len(firsts) < 2 or not is_plain or sum("\t" in line for line in sample) > len(sample) / 2:
         return False

@@ -19,11 +19,8 @@ Share = Annotated[float, Meta(ge=0, le=1)] | Literal["auto"]
 _SHARES, _FIRST_SHARE = [step / 10 for step in range(11)], 0.5
 _WARM_SWEEPS = 8  # before the priors adapt, so that no factor is dropped before it has been found
 _MOST_SWEEPS = 60
-_SETTLED = 2e-4  # a smaller relative change of the noise ends the fit
+_WINDOW, _SETTLED = 8, 1e-3  # the fit ends when the noise moves by less, over that many sweeps
 _FIRST_NOISE, _LEAST_NOISE = 0.5, 1e-3  # of the ratings' variance
-# How much of the other side's uncertainty counts. All of it drops factors too readily on small
-# data, and none is plain ALS, which overfits without a tuned penalty.
-_DOUBT = 0.75
 _RATINGS_A_FACTOR, _FEWEST_FACTORS = 2.5, 4
 _TASTES = 0.0, 0.25, 0.5, 0.75, 1.0
 _ROWS = 4096  # solved at a time
@@ -74,14 +71,16 @@ class BayesianALS(nn.Module):
         self.scale = self.scale.new_tensor([history.data.mean(), history.data.std() or 1.0])
         by_user = self._standardized(history)
         by_item = by_user.transposed()
+        noises = []
         for sweep in range(_MOST_SWEEPS):
             users, _ = self._solve(by_user, Side(self.means, self.variances), self.priors[0])
             (self.means, self.variances), errors = self._solve(by_item, users, self.priors[1])
             if sweep >= warm_sweeps:
-                items, before = Side(self.means, self.variances), self.noise
+                items = Side(self.means, self.variances)
                 self.priors = torch.stack([_spread(users, by_user), _spread(items, by_item)])
                 self.noise = (errors / history.nnz).clamp_min(_LEAST_NOISE)
-                if sweep > warm_sweeps + 2 and (self.noise / before - 1).abs() < _SETTLED:
+                noises.append(self.noise.item())
+                if len(noises) >= _WINDOW and np.ptp(np.log(noises[-_WINDOW:])) < _SETTLED:
                     break
 
     def tune(self, score: Callable[[], float]) -> None:
@@ -121,7 +120,10 @@ class BayesianALS(nn.Module):
         width = inputs.shape[1]
         upper, lower = torch.triu_indices(width, width, device=inputs.device)
         products = inputs[:, upper] * inputs[:, lower]
-        products[:, upper == lower] += _DOUBT * pad(other.variances[:, :-1], (0, 1))
+        # With all of the other side's uncertainty, small data loses its few factors too readily.
+        # With none, this is plain ALS, which overfits without a tuned penalty.
+        doubt = float(np.clip(1 - 1.5 / (width - 1), 0.75, 0.9))
+        products[:, upper == lower] += doubt * pad(other.variances[:, :-1], (0, 1))
         sums = SparseMatrix(pattern, torch.ones_like(targets)) @ products
         places = upper.new_empty(width, width)
         places[upper, lower] = places[lower, upper] = torch.arange(len(upper), device=upper.device)
