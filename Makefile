@@ -69,7 +69,15 @@ setup: .venv/.dev
 	$(INSTALL) --editable .
 	touch $@
 
+# uv installs several times faster than pip. It knows none of pip's settings, so pip fetches torch,
+# whose build those often choose, and takes over where only it can reach the index.
 # Where mwparserfromhell has no wheel, WITH_EXTENSION lets it install without a compiler.
-.venv/.dev: .venv/.core
-	WITH_EXTENSION=optional $(INSTALL) --editable '.[dev]'
-	touch $@
+.venv/.dev: export WITH_EXTENSION = optional
+.venv/.dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) uv
+	$(BIN)/pip download --quiet --no-deps --dest .venv/wheels --constraint constraints.txt torch
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --find-links .venv/wheels \
+	  --constraint constraints.txt --editable '.[dev]' || $(INSTALL) --editable '.[dev]'
+	rm -r .venv/wheels
+	touch .venv/.core $@

@@ -5,7 +5,6 @@ The peers choose their penalty and rank on validation, and are then fitted to bo
 
 import argparse
 import tempfile
-import time
 
 import numpy as np
 import pandas
@@ -62,21 +61,23 @@ def tuned(ratings: pandas.DataFrame, ranks: list[int]) -> float:
     return als(pandas.concat([train, val]), test, *best)
 
 
+def compare(ratings: pandas.DataFrame) -> tuple[float, ...]:
+    with tempfile.TemporaryDirectory() as folder:
+        settings = "model=hetero_link", "task=rating", "dataset=ratings", f"output_dir={folder}"
+        run = embedlab.train(*settings, data=ratings)
+        own, epochs = run.metrics["test"]["rmse"]["mean"], len(run.history[0]["history"]["loss"])
+    # The data's true rank is a candidate, and with a million ratings it is the only one.
+    ranks = [10] if len(ratings) >= 10**6 else [2, 5, 10]
+    return tuned(ratings, [0]), tuned(ratings, ranks), own, epochs
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=SIZES)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--taste", type=float, default=0.6)
-    options = parser.parse_args()
-    print("| Ratings | Biases | ALS | `hetero_link` | Its epochs | Its time |")
-    for size in options.sizes:
-        ratings = generate(size, options.seed, taste=options.taste)
-        with tempfile.TemporaryDirectory() as folder:
-            started, settings = time.perf_counter(), ("model=hetero_link", "task=rating")
-            run = embedlab.train(*settings, "dataset=ratings", f"output_dir={folder}", data=ratings)
-            seconds, epochs = time.perf_counter() - started, len(run.history[0]["history"]["loss"])
-            own = run.metrics["test"]["rmse"]["mean"]
-        # The data's true rank is a candidate, and with a million ratings it is the best.
-        peers = tuned(ratings, [0]), tuned(ratings, [10] if size >= 10**6 else [2, 5, 10])
-        cells = " | ".join(f"{rmse:.4f}" for rmse in (*peers, own))
-        print(f"| {size:,} | {cells} | {epochs} | {seconds:.0f} s |", flush=True)
+    print("| Ratings | Datasets | Biases | ALS | `hetero_link` | Ahead of both in | Its epochs |")
+    for size in parser.parse_args().sizes:
+        seeds = range(1, 11 if size < 10_000 else 2)  # a small test part is noisy
+        rows = np.array([compare(generate(size, seed)) for seed in seeds])
+        *errors, epochs = rows.mean(0)
+        cells, ahead = " | ".join(f"{e:.4f}" for e in errors), (rows[:, :3].argmin(1) == 2).sum()
+        print(f"| {size:,} | {len(rows)} | {cells} | {ahead} | {epochs:.0f} |", flush=True)
