@@ -26,7 +26,7 @@ GOWALLA = {
     "`model=graph_filter`": ["model=graph_filter"],
     "`hetero_link`, the learned part alone": LEARNED,
     "`model=hetero_link`": ["model=hetero_link"],
-    "`experiment=recommend_best`": ["experiment=recommend_best"],
+    "`experiment=gowalla_best`": ["experiment=gowalla_best"],
 }
 FEW = 3  # ratings in training, at most
 

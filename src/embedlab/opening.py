@@ -81,11 +81,11 @@ def _network_in_scipy(config: dict[str, Any]) -> Any:
     return network_in_scipy(config.get("model", {}))
 
 
-def _linear_bag(config: dict[str, Any], weights: dict[str, Any], multilabel: bool) -> Any:
+def _linear_bag(config: dict[str, Any], weights: dict[str, Any]) -> Any:
     from embedlab.models.text.linear_bag import LinearBag
 
     model = config.get("model")
-    return LinearBag.of(model, weights, multilabel) if isinstance(model, dict) else None
+    return LinearBag.of(model, weights) if isinstance(model, dict) else None
 
 
 def _revive(trust: bool, run: Run) -> Any:

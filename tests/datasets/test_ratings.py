@@ -206,7 +206,7 @@ def test_row_numbers_are_no_items(write):
         load_dataset("ratings", path=write(",user\n0,a\n1,b\n"))
 
 
-LISTS = {"u1": ["a", "b", "c"], "u2": ["b"], "u3": ["c", "a"], "u4": []}
+LISTS = {"u1": ["a", "b", "c", "e"], "u2": ["b"], "u3": ["c", "a"], "u4": []}
 
 
 def pairs_in(data, part):
@@ -222,7 +222,9 @@ def test_a_user_and_their_items_on_each_line(between, end, write):
     lines = (between.join([user, *items]) + end + "\r\n" for user, items in LISTS.items())
     write("".join(lines), "data/train.txt")
     write(f"u2{between}a{between}c\nu3{between}b{between}d\n", "data/test.txt")
+    write(f"u4{between}a\n", "data/val.txt")
     data = load_dataset("ratings", path="data")
+    assert pairs_in(data, 1) == [("u4", "a")]
     assert pairs_in(data, 0) == [(user, i) for user, items in LISTS.items() for i in sorted(items)]
     assert pairs_in(data, 2) == [("u2", "a"), ("u2", "c"), ("u3", "b"), ("u3", "d")]
     assert data.rating is None
@@ -243,3 +245,19 @@ def test_each_part_can_have_its_own_file(header, write):
     assert data.rating.tolist() == [5, 4, 3, 2, 1]
     with pytest.raises(UserError, match="must have the columns"):
         load_dataset("ratings", **files | {"test": write("c,x\n")})
+
+
+@pytest.mark.parametrize("text", ["7: 1 2\n8: 3\n9:\n", "7\t1 2\n8\t3\n9\n", "7\t1,2\n8\t3\n9\n"])
+def test_a_list_can_be_set_apart_from_its_user(text, write):
+    data = load_dataset("ratings", path=write(text, "lists.txt"))
+    assert (data.users, data.items) == (["7", "8"], ["1", "2", "3"])
+
+
+def test_tables_are_not_taken_for_lists(write):
+    titles = write("a|Up|4\nb|Toy Story|3\nc|The Dark Knight|5\n", "titles.txt")
+    assert load_dataset("ratings", path=titles).rating.tolist() == [4, 3, 5]
+    lists = write("a x y z\nb x\nc y z\n", "lists.txt")
+    with pytest.raises(UserError, match="must have the columns"):
+        load_dataset("ratings", path=lists, test=write("b,y,4\nc,x,5\n"))
+    data = load_dataset("ratings", path=lists, test=write("user,item\nb,y\n"))
+    assert pairs_in(data, 2) == [("b", "y")]

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 from embedlab import UserError
@@ -114,7 +115,7 @@ def test_labels_that_differ_in_case_are_counted(write, capsys):
 @pytest.mark.parametrize("labels", ["0 1", "NUM:dist LOC:city", "positive negative"])
 @pytest.mark.parametrize("header", ["", "label text\n"])
 def test_a_label_a_space_and_a_text(labels, header, write):
-    rows = [(f"so , is {n} positive ; or not", labels.split()[n % 2]) for n in range(6)]
+    rows = [(f"{'so , ' * n}is {n} positive or not", labels.split()[n % 2]) for n in range(6)]
     path = write(header + "".join(f"{label} {text}\n" for text, label in rows), "a.train")
     data = load_dataset("texts", path=path, val=write(f"{rows[0][1]} alone\n", "a.dev"))
     assert rows_of(data, 0) == sorted(rows) and rows_of(data, 1) == [("alone", rows[0][1])]
@@ -145,3 +146,29 @@ def test_several_labels_a_text(text, keys, write):
     data = load_dataset("texts", path=write(text), **keys)
     assert (data.texts, data.classes) == (["one", "two"], ["a", "é"])
     assert data.labels.tolist() == [[True, True], [False, True]]
+
+
+@pytest.mark.parametrize(
+    "row", ["Model S{n},some words {n},{y}", "play song {n},{y}", "{y}::some words {n}"]
+)
+def test_a_table_is_not_taken_for_lines(row, write):
+    header = "Product name,text,label\n" * row.startswith("Model")
+    rows = (row.format(n=n, y="xy"[n % 2]).replace("play", "ab"[n % 3 > 0]) for n in range(60))
+    path = write(header + "\n".join(rows), "table.txt")
+    assert load_dataset("texts", path=path).classes == ["x", "y"]
+
+
+def test_each_part_can_have_its_own_layout(write):
+    write("text,label\nvery good,pos\nvery bad,neg\n", "parts/train.txt")
+    write("pos so very , very good\n", "parts/test.txt")
+    assert rows_of(load_dataset("texts", path="parts"), 2) == [("so very , very good", "pos")]
+    with pytest.raises(UserError, match="test texts have no labels"):
+        load_dataset("texts", path="parts", test=write("Just some words here.\nMore.", "b.txt"))
+
+
+def test_lists_of_labels_in_a_frame(train):
+    frame = pd.DataFrame({"text": ["one", "two"] * 9, "label": [["a", "b"], ["b"]] * 9})
+    frame.to_parquet("tags.parquet")
+    assert load_dataset("texts", path="tags.parquet").labels[:2].tolist() == [[1, 1], [0, 1]]
+    run = train("model=embedding_bag", "dataset=texts", "trainer.epochs=1", data=frame)
+    assert run.classes == ["a", "b"]

@@ -7,18 +7,17 @@ from msgspec import Struct, structs
 
 from embedlab.contracts.ratings import Ratings
 from embedlab.datasets.headings import GENRES, TITLE
-from embedlab.datasets.item_lists import are_item_lists, table_of_lists
+from embedlab.datasets.item_lists import are_item_lists, separator_of, table_of_lists
 from embedlab.datasets.item_tables import ID_HEADINGS, ItemTable
 from embedlab.datasets.rating_columns import HEADINGS
 from embedlab.datasets.rating_tables import joined_parts, ratings_from_table
 from embedlab.datasets.tables.ids import KnownIds
 from embedlab.datasets.tables.read import parse_table
-from embedlab.datasets.tables.source import Inputs, TableSource
+from embedlab.datasets.tables.source import Inputs, TableSource, files_of_parts
 from embedlab.datasets.tables.table import Choice, Reading, Table, TableFormat
 from embedlab.datasets.text_files import BINARY_TABLES, read_text
 from embedlab.datasets.text_vectors import MOST_DENSE_WORDS, TextChoice, TextSettings
-
-_FILES_OF_PARTS = {"train": "train", "val": "val", "valid": "val", "dev": "val", "test": "test"}
+from embedlab.errors import UserError
 
 
 class Columns(Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,22 +61,32 @@ class OwnRatings(TableSource):
         return ratings_from_table(table, items, self.day_first, **chosen)
 
     def _read_parts(self, inputs: Inputs, reading: Reading) -> Table:
-        sources = {"train": inputs["ratings"]}
-        if isinstance(folder := inputs["ratings"], Path) and (folder / "train.txt").is_file():
-            files = {part: folder / f"{name}.txt" for name, part in _FILES_OF_PARTS.items()}
-            sources = {part: path for part, path in files.items() if path.is_file()}
+        main = inputs["ratings"]
+        sources = (isinstance(main, Path) and files_of_parts(main)) or {"train": main}
         sources |= {part: inputs[part] for part in ("val", "test") if part in inputs}
-        tables, are_lists = {}, self.lists
-        if are_lists is None and any(c is not None for c in structs.astuple(self.columns)):
-            are_lists = False
+        has_columns = any(column is not None for column in structs.astuple(self.columns))
+        tables, separator = {}, None
         for part, source in sources.items():
             if not isinstance(source, Path) or source.suffix.lower() in BINARY_TABLES:
                 name = "ratings" if part == "train" else part
                 tables[part] = self.read({name: source}, name, reading)
                 continue
-            text = read_text(source, self.encoding)
-            are_lists = are_item_lists(text, reading) if are_lists is None else are_lists
-            tables[part] = (table_of_lists if are_lists else parse_table)(
-                text, source.name, reading
-            )
+            text, are_lists = read_text(source, self.encoding), self.lists
+            if are_lists is None and part == "train":
+                are_lists = not has_columns and are_item_lists(text, reading)
+            elif are_lists is None:  # its lines may be of one length, so it goes by its like
+                are_lists = separator is not None and separator == separator_of(text, reading)
+            if are_lists:
+                separator = separator or separator_of(text, reading)
+                tables[part] = table_of_lists(text, source.name, reading)
+            else:
+                tables[part] = _parse(text, source, reading)
         return joined_parts(tables) if len(tables) > 1 else tables["train"]
+
+
+def _parse(text: str, path: Path, reading: Reading) -> Table:
+    try:
+        return parse_table(text, path.name, reading)
+    except UserError as error:
+        hint = "\nIf each line is a user and all their items, give dataset.lists=true."
+        raise UserError(f"{error}{hint * (path.suffix.lower() != '.csv')}") from None

@@ -62,9 +62,9 @@ def start_with_labels(lines: list[str]) -> bool:
     return sum(firsts[first] for first in filter(is_word, firsts)) < 0.9 * len(sample)
 
 
-def read_label_first(lines: dict[int, str], name: str) -> Rows:
+def read_label_first(lines: list[str], name: str) -> Rows:
     log.info(f"{name}: a label and a text on each line. If not, give dataset.label_first=false")
-    parts = [[*line.split(maxsplit=1), ""] for line in _without_header(list(lines.values()))]
+    parts = [[*line.split(maxsplit=1), ""] for line in _without_header(lines)]
     return Rows([part[1] for part in parts], [part[0] for part in parts])
 
 
@@ -79,7 +79,7 @@ def are_prose(lines: list[str]) -> bool:
     """Whether they are no table. In prose a space follows a comma, and many lines have none."""
     sample = lines[:_SAMPLE]
     if not sample or any(
-        heading(cell) in (*TEXT, *CLASS) for cell in re.split("[\t,;|]", sample[0])
+        heading(cell) in (*TEXT, *CLASS) for cell in re.split("[\t,;|]|::", sample[0])
     ):
         return False
     has_delimiter = re.compile(r'\t|^[^\s,;|]*[,;|]|[,;|]\s?[^\s,;|]*$|"[,;|]"?\S').search

@@ -22,7 +22,7 @@ _NO_KNOWN_WORD = "has no word that the model knows, so its label is only a guess
 class TextRun(Run):
     """`names` are the words of the vocabulary.
 
-    `shortcut(config, weights, multilabel)` may give an object with the model's `classify`, which
+    `shortcut(config, weights)` may give an object with the model's `classify`, which
     starts sooner than the model does.
     """
 
@@ -82,9 +82,9 @@ class TextRun(Run):
 
     @cached_property
     def _quick_model(self) -> Any:
-        if self.device != "cpu":
+        if self.device != "cpu" or self._multilabel:
             return None
-        return self.shortcut(self.config, read_weights(self.folder), self._multilabel)
+        return self.shortcut(self.config, read_weights(self.folder))
 
     @property
     def _multilabel(self) -> bool:

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 _BINS = 15
-_LIKELIEST = 3
+_PRIOR = 0.5  # the deviation of the scale's logarithm, so that a few labels move it little
 _MOST_LOGITS = 2**20  # two numbers need no more
 
 
@@ -17,9 +17,6 @@ def fit_calibration(logits: Tensor, labels: Tensor) -> tuple[float, float]:
     """
     step = 1 + logits.numel() // _MOST_LOGITS
     logits, labels = logits[::step].detach().float().cpu(), labels[::step].cpu()
-    if labels.ndim == 2:  # the likeliest labels are those whose probabilities are read
-        logits, likeliest = logits.topk(min(_LIKELIEST, logits.shape[1]))
-        labels = labels.gather(1, likeliest)
     doubt = 2 / (len(labels) + 2)
     log_scale, shift = parameters = torch.zeros(2, 1).unbind()
     optimizer = torch.optim.LBFGS(
@@ -36,6 +33,7 @@ def fit_calibration(logits: Tensor, labels: Tensor) -> tuple[float, float]:
         else:
             softened = labels * (1 - doubt) + doubt * labels.float().mean()
             value = binary_cross_entropy_with_logits(scaled, softened) * labels.shape[1]
+        value = value + (log_scale[0] / _PRIOR).square() / (2 * len(labels))
         value.backward()
         return value
 

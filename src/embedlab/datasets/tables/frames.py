@@ -1,5 +1,6 @@
 """From typed columns to a Table: DataFrames, Parquet and NumPy arrays."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ def table_from_arrow(arrow: pa.Table, name: str, reading: Reading) -> Table:
     header: list[str] = []
     columns: list[pa.ChunkedArray] = []
     for title, column in zip(arrow.column_names, arrow.columns, strict=True):
+        if reading.has_lists and pa.types.is_nested(column.type):
+            column = _as_text(column.to_pylist())
         if pa.types.is_nested(column.type):
             report(name, 1, "column", f"of lists or records ('{title}') left unread")
             continue
@@ -55,19 +58,26 @@ def table_from_frame(frame: Any, name: str, reading: Reading, index_may_be_ids: 
                 titles.insert(0, _INDEX if title is None else str(title))
                 columns.insert(0, index.get_level_values(level).to_series())
 
-    table = table_from_arrow(pa.table(list(map(_to_arrow, columns)), titles), name, reading)
+    arrays = [_to_arrow(column, reading.has_lists) for column in columns]
+    table = table_from_arrow(pa.table(arrays, titles), name, reading)
     if not keeps_index and frame.columns.equals(pd.RangeIndex(len(titles))):
         table.header = None
     return table
 
 
-def _to_arrow(column: Any) -> pa.Array:
+def _to_arrow(column: Any, has_lists: bool) -> pa.Array:
     if column.dtype.kind in "iuf":
         return pa.array(np.asarray(column) if hasattr(column, "sparse") else column)
     first = next(iter(column.dropna()[:1]), None) if column.dtype == object else None
     if isinstance(first, list | tuple | set | dict | np.ndarray):
-        return pa.nulls(len(column), pa.list_(pa.null()))
+        return _as_text(column) if has_lists else pa.nulls(len(column), pa.list_(pa.null()))
     return pa.array(column.astype("string"))
+
+
+def _as_text(lists: Iterable[Any]) -> pa.ChunkedArray:
+    """As Python writes a list of strings. Any other cell is empty."""
+    cells = (cell if isinstance(cell, list | tuple | set | np.ndarray) else None for cell in lists)
+    return pa.chunked_array([["" if c is None else repr(list(map(str, c))) for c in cells]])
 
 
 def table_from_array(array: np.ndarray, ids: pa.Array, name: str) -> Table:

@@ -15,6 +15,7 @@ from embedlab.datasets.tables.table import Reading, Table, TableFormat
 from embedlab.errors import UserError
 
 Inputs = dict[str, Any]  # a Path or a DataFrame for each table that was given, by its name
+_PARTS = {"train": "train", "dev": "val", "valid": "val", "val": "val", "test": "test"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +86,13 @@ class TableSource(Dataset):
         settled, headings = getattr(self, f"{name}_format"), _headings(usual, chosen)
         reading = Reading(headings, settled, f"dataset.{name}_format", self.encoding, is_known)
         return self.read(inputs, name, reading)
+
+
+def files_of_parts(folder: Path) -> dict[str, Path]:
+    """By "train", "val" and "test", if this is a folder that has a `train.txt`."""
+    paths = [(part, folder / f"{name}.txt") for name, part in _PARTS.items()]
+    found = {part: path for part, path in paths if path.is_file()}
+    return found if "train" in found else {}
 
 
 def _headings(usual: Iterable[str], chosen: Iterable[object]) -> set[str]:

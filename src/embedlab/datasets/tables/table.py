@@ -43,6 +43,7 @@ class Reading:
     encoding: str | None = None
     is_known: Callable[[str], bool] = lambda name: False  # a name that marks a row as data
     name_columns: int = 1  # how many leading columns draw on one set of names
+    has_lists: bool = False  # a column of lists is read, as their text
 
 
 def _grouped_number(mark: str, separator: str) -> str:

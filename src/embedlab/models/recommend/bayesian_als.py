@@ -89,7 +89,7 @@ class BayesianALS(nn.Module):
         climb(_TASTES, 1.0, self.taste.fill_, score)
 
     def settings(self) -> dict[str, float]:
-        return {"als_share": round(self.weight.item(), 3)}
+        return {"als_share": round(self.weight.item(), 3), "als_factor_weight": self.taste.item()}
 
     def users(self, edges: csr_array) -> Tensor:
         """[users, rank + 2], from their ratings alone."""

@@ -134,7 +134,8 @@ class ItemFilter(nn.Module):
             climb(_SPARSE_SHARES, 1.0, partial(self._set, "sparse_share"), score)
 
     def settings(self) -> dict[str, Any]:
-        return {"ridge": round(self.ridge, 3), "powers": structs.asdict(self.chosen.powers)}
+        powers, share = structs.asdict(self.chosen.powers), self.chosen.sparse_share
+        return {"ridge": round(self.ridge, 3), "powers": powers, "sparse_weight": share}
 
     def _set(self, name: str, value: float) -> None:
         setattr(self.chosen, name, value)

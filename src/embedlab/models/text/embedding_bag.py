@@ -121,8 +121,8 @@ class BagClassifier(GradientModel):
             _initialize(layer, head_init)
         if bias and outputs > 1 and (loss == "hinge" or self.multilabel):
             _start_below_zero(self.head[-1], loss, outputs)
-        scale = _USUAL_HINGE_SCALE if loss == "hinge" else 1.0
-        self.register_buffer("calibration", torch.tensor([scale, 0.0]))
+        self.usual_scale = _USUAL_HINGE_SCALE if loss == "hinge" and not self.multilabel else 1.0
+        self.register_buffer("calibration", torch.tensor([self.usual_scale, 0.0]))
 
     def _featurize(self, other_words: Sequence[str] = ()) -> tuple[TextFeatures, Weighted]:
         return TextFeatures.fit(self.settings, self.texts, self.labels, self.classes, other_words)
@@ -163,8 +163,9 @@ class BagClassifier(GradientModel):
         return loss / len(labels) if self.reduction == "mean" else loss
 
     def calibrate(self, fit: Callable[[], tuple[float, float]]) -> None:
+        self.calibration[0], self.calibration[1] = self.usual_scale, 0.0
         scale, shift = fit()
-        self.calibration.mul_(scale)[1] += shift
+        self.calibration[0], self.calibration[1] = self.usual_scale * scale, shift
 
     def logits(self, texts: Any = None) -> Tensor:
         if self._cached is None or self._cached[0] is not texts:  # validation asks in each epoch

@@ -20,10 +20,9 @@ class LinearBag:
     weight: np.ndarray
     bias: np.ndarray
     calibration: np.ndarray
-    multilabel: bool
 
     @classmethod
-    def of(cls, model: dict[str, Any], weights: Arrays, multilabel: bool) -> "LinearBag | None":
+    def of(cls, model: dict[str, Any], weights: Arrays) -> "LinearBag | None":
         """None for any other model, and for a run whose parts do not fit: torch will say why."""
         if not _LINEAR.items() <= model.items() or model.get("loss") == "squared":
             return None
@@ -35,17 +34,14 @@ class LinearBag:
             return None
         dim = table.shape[-1] if model.get("dim") == "auto" else model.get("dim")
         fits = table.shape == (features.rows, dim) and weight.shape == (len(bias), dim)
-        return cls(features, table, weight, bias, calibration, multilabel) if fits else None
+        return cls(features, table, weight, bias, calibration) if fits else None
 
     def classify(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """[texts, classes] probabilities, and whether each text has a known word."""
         bags = self.features(texts)
         pooled = np.zeros((len(texts), self.table.shape[1]), np.float32)
         sum_rows(self.table, *bags, pooled)
-        scale, shift = self.calibration
-        logits = scale * (pooled @ self.weight.T + self.bias) + shift
-        if self.multilabel:
-            return np.exp(-np.logaddexp(0, -logits)), self.features.have_known_words(bags)
+        logits = self.calibration[0] * (pooled @ self.weight.T + self.bias)
         if len(self.bias) == 1:  # two classes share one output
             logits = np.hstack([np.zeros_like(logits), logits])
         odds = np.exp(logits - logits.max(1, keepdims=True))

@@ -74,6 +74,8 @@ class Word2Vec(SkipGramModel):
 
     def initialize_from(self, weights: Tensors) -> None:
         """For the words that the two runs share."""
+        if "word_vectors" not in weights:
+            raise RuntimeError("they must be those of another word2vec run")
         _, own, theirs = np.intersect1d(self.keys, weights["keys"].numpy(), return_indices=True)
         for table, name in ((self.vectors, "word_vectors"), (self.contexts, "contexts")):
             table[own, : self.dim] = weights[name][theirs].to(table.device)
