@@ -11,7 +11,7 @@ from embedlab.kernels.softmax import log_likelihoods
 Loss = Literal["hinge", "cross_entropy", "squared"]
 
 _LINEAR_FROM = 2.0  # a larger miss pulls no harder, so no rate makes training diverge
-_SHARPNESS = 12.0
+_SHARPNESS = 8.0
 
 
 def summed_loss(loss: Loss, outputs: Tensor, labels: Tensor) -> Tensor:
@@ -36,15 +36,11 @@ def as_logits(loss: Loss, outputs: Tensor, multilabel: bool) -> Tensor:
     """[texts, classes], before calibration."""
     is_shared = outputs.shape[1] == 1 and not multilabel
     if loss == "hinge" and multilabel:
-        # The best such output is 2p - 1. Beyond ±1 it says little, and the odds fall off smoothly.
-        return _soft_log(1 + outputs) - _soft_log(1 - outputs)
+        # Most labels' outputs crowd around -1, where the odds change far faster than above it.
+        return functional.softplus((1 + outputs).clamp_min(-5), _SHARPNESS).log()
     if loss != "squared":
         return functional.pad(outputs, (1, 0)) if is_shared else outputs
     # These outputs estimate probabilities.
     if multilabel:
         return outputs.logit(1e-6)
     return (torch.cat([1 - outputs, outputs], 1) if is_shared else outputs).clamp(1e-6, 1).log()
-
-
-def _soft_log(x: Tensor) -> Tensor:
-    return functional.softplus(x.clamp_min(-5), _SHARPNESS).log()

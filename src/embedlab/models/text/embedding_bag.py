@@ -121,7 +121,7 @@ class BagClassifier(GradientModel):
             _initialize(layer, head_init)
         if bias and outputs > 1 and (loss == "hinge" or self.multilabel):
             _start_below_zero(self.head[-1], loss, outputs)
-        self.usual_scale = _USUAL_HINGE_SCALE if loss == "hinge" and not self.multilabel else 1.0
+        self.usual_scale = _USUAL_HINGE_SCALE if loss == "hinge" else 1.0
         self.register_buffer("calibration", torch.tensor([self.usual_scale, 0.0]))
 
     def _featurize(self, other_words: Sequence[str] = ()) -> tuple[TextFeatures, Weighted]:
