@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from embedlab.errors import UserError
 T = TypeVar("T")
 
 _is_dividing: ContextVar[bool] = ContextVar("is_dividing", default=False)
+_patient_group: ContextVar[Any] = ContextVar("patient_group", default=None)
 _LOST_CONTACT = ("gloo", "nccl", "connection closed", "connection reset")
 
 
@@ -91,13 +93,13 @@ def from_each(value: T) -> list[T]:
 
 
 def from_first(value: T) -> T:
-    """That of rank 0."""
+    """That of rank 0. What the others give is ignored."""
     if world_size() == 1:
         return value
     import torch.distributed as dist
 
     values = [value]
-    dist.broadcast_object_list(values, 0)
+    dist.broadcast_object_list(values, 0, _patient_group.get())
     return values[0]
 
 
@@ -119,13 +121,16 @@ def process_group() -> Iterator[None]:
             store = dist.PrefixStore(f"embedlab{_attempt(store)}", store)
             backend = "cpu:gloo,cuda:nccl" if has_nccl else "gloo"
             dist.init_process_group(backend, store=store, rank=rank(), world_size=world_size())
+        # The others wait in this group while rank 0 scores and writes, which can take hours.
+        _patient_group.set(dist.new_group(backend="gloo", timeout=timedelta(days=7)))
         yield
     except RuntimeError as error:
         if isinstance(error, dist.DistError) or any(s in str(error).lower() for s in _LOST_CONTACT):
             reason = str(error).partition("\n")[0][:300]
             raise UserError(
                 f"Process {rank()} lost contact with another one: {reason}\n"
-                "To continue the run, start torchrun again with resume=RUN."
+                "To continue the run, start torchrun again with resume=RUN, and --trust if it has "
+                "code of your own."
             ) from None
         raise
     if is_ours:  # not after an error, when it could wait for a process that has gone

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -29,9 +30,13 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def shortage(size: float, what: str) -> str | None:
-    """A sentence, if `size` bytes cannot fit."""
+def shortage(size: float, what: str, device: Any = None) -> str | None:
+    """A sentence, if `size` bytes cannot fit in memory, or in that of a GPU `device`."""
     limit, owner = _tightest()
+    if device is not None and device.type == "cuda":
+        import torch
+
+        limit, owner = torch.cuda.get_device_properties(device).total_memory, "the GPU has"
     if size <= limit:
         return None
     needed, there = (f"{amount / 1e9:,.1f} GB" for amount in (size, limit))

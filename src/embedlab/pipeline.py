@@ -43,7 +43,11 @@ def train(overrides: Sequence[str], data: Any = None, trust: bool = False) -> Ru
 
 
 def _follow(data: Any) -> Any:
-    """A process of torchrun other than rank 0. It gets the run only if it can see the folder."""
+    """A process of torchrun other than rank 0. It gets the run only if it can see the folder.
+
+    Rank 0 sends, in this order: the config (`_experiment`) or None (`_resume`); each split's
+    pending seeds (`Experiment.train_pending`); and the folder (`train`).
+    """
     trust = False
     with silenced():
         if task := distributed.from_first(None):  # else the run is finished already

@@ -3,14 +3,14 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import torch
-from torch_geometric.nn import GCNConv, GraphNorm, SAGEConv
+from torch_geometric.nn import GCNConv, GraphNorm, PairNorm, SAGEConv
 from torch_geometric.utils import degree
 
 from embedlab import UserError, limits
 from embedlab.accelerate.graphs import Operator, PreparedGraph
 from embedlab.contracts.model import Plan, Sampling
 from embedlab.networks import exact, features
-from embedlab.networks.depth import hops_of
+from embedlab.networks.depth import depth_of
 from support import (
     as_graph,
     assert_same_result,
@@ -65,9 +65,23 @@ class ByHand(torch.nn.Module):
         return x
 
 
+class PoolingByHand(ByHand):
+    def forward(self, x, edge_index):
+        return PairNorm()(super().forward(x, edge_index))
+
+
+class Embedded(torch.nn.Module):
+    def __init__(self, num_nodes, out_channels):
+        super().__init__()
+        self.vectors = torch.nn.Embedding(num_nodes, out_channels)
+
+    def forward(self, n_id, adj):
+        return adj @ (adj @ (adj @ self.vectors(n_id)))
+
+
 @pytest.fixture(autouse=True)
 def own_networks(monkeypatch):
-    for network in (Pooling, Counting, ByHand):
+    for network in (Pooling, Counting, ByHand, PoolingByHand, Embedded):
         monkeypatch.setattr(f"support.{network.__name__}", network, raising=False)
 
 
@@ -158,7 +172,7 @@ def test_a_network_that_pools_its_nodes_is_scored_at_once_or_on_samples(monkeypa
     torch.testing.assert_close(start(model, [2]).logits(), expected)
     assert "at once" in model.details()["scoring"]
     monkeypatch.setattr(
-        limits, "shortage", lambda size, what: "no room" if "one call" in what else None
+        limits, "shortage", lambda size, what, *_: "no room" if "one call" in what else None
     )
     assert start(model, [2]).logits().shape == expected.shape
     assert "sampled" in model.details()["scoring"]
@@ -203,11 +217,21 @@ def test_stored_values_are_exact_unless_that_is_clearly_worse(train):
         ("model=gcnii model.layers=20", 20),
         ("model=pyg model.class_name=support.ByHand", 3),
         ("model=pyg model.class_name=support.Pooling", 1),
+        ("model=pyg model.class_name=support.PoolingByHand", 3),
+        ("model=pyg model.class_name=support.Embedded", 3),
         ("model=gcn model.layers=3 trainer.accelerate=false", 3),
     ],
 )
 def test_the_depth_is_measured(model, hops):
-    assert hops_of(model_of(model).runner, CPU) == hops
+    assert depth_of(model_of(model).runner, CPU) == (hops, 0)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@torch.no_grad()
+def test_messages_against_the_edges_get_samples_the_other_way_round(directed):
+    model = model_of("model=pyg +model.flow=target_to_source", directed)
+    expected = model.logits()
+    torch.testing.assert_close(start(model, [-1]).logits(torch.arange(9)), expected[:9])
 
 
 @torch.no_grad()

@@ -63,16 +63,19 @@ def layerwise(
 
 
 class _Passes:
+    """The tables of pass k, each with a row for every node."""
+
     def __init__(self, graph: Incoming, weighting: Weighting) -> None:
         self.graph, self.weighting = graph, weighting
-        self.aggregates: list[Tensor] = []  # of each earlier aggregation
-        self.sent: list[Tensor] = []  # what all nodes send in the one that this pass computes
-        self.computing: list[Tensor] = []
-        self.sending: list[Tensor] = []  # the same for the one at which this pass stops
+        self.aggregates: list[Tensor] = []  # the results of aggregations 0 to k - 2
+        self.sent: list[Tensor] = []  # the inputs of k - 1, which the last pass stored
+        self.computing: list[Tensor] = []  # its result, which this pass stores
+        self.sending: list[Tensor] = []  # the inputs of k, which this pass stores
+        self.rows, self.calls = slice(0), 0  # the chunk, and its aggregations so far
+        self.latest: Tensor | None = None  # its rows of `computing`
 
     def begin(self, rows: slice, data: Data) -> Data:
-        self.rows, self.calls = rows, 0
-        self.latest: Tensor | None = None
+        self.rows, self.calls, self.latest = rows, 0, None
         register(data.edge_index, None, _Chunk(self, is_weighted=False))
         if "edge_weight" in data:
             register(data.edge_index, data.edge_weight, _Chunk(self, is_weighted=True))

@@ -128,11 +128,13 @@ class SampledEdges:
 
 
 class Sample(PreparedGraph):
-    def __init__(self, edge_index: Tensor, edge_weight: Tensor | None, edges: SampledEdges) -> None:
+    def __init__(
+        self, edge_index: Tensor, edge_weight: Tensor | None, edges: SampledEdges, reverse: bool
+    ) -> None:
         super().__init__(edge_index, edge_weight)
-        self.edges = edges
+        self.edges, self.reverse = edges, reverse
 
     def scipy(self, operator: Operator) -> csr_array:
-        if operator.reverse or operator.shape != (self.edges.graph.size,) * 2:
+        if operator.reverse != self.reverse or operator.shape != (self.edges.graph.size,) * 2:
             return super().scipy(operator)
         return self.edges.scipy(operator)

@@ -54,7 +54,7 @@ def _agrees_on_a_sample(runner: NodeRunner, graph: SampledGraph, device: torch.d
 
     They do not if the network reads the edges outside an accelerated layer, or pools its nodes.
     """
-    if runner.accelerator is None or graph.inputs.matrices:
+    if runner.accelerator is None or graph.inputs.matrices or graph.is_reversed:
         return False
     linked = np.flatnonzero(np.diff(graph.incoming.offsets))
     seeds = np.unique(np.random.default_rng(0).choice(linked, _TRIAL_SEEDS))

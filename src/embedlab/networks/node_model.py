@@ -22,7 +22,7 @@ from embedlab.limits import TooLargeForFullBatch, shortage
 from embedlab.networks.base import NetworkModel
 from embedlab.networks.decay import decays
 from embedlab.networks.dense_inputs import makes_x_dense, settle_node_vectors
-from embedlab.networks.depth import MOST_HOPS, hops_of
+from embedlab.networks.depth import MOST_HOPS, depth_of
 from embedlab.networks.hidden import hidden_vectors
 from embedlab.networks.pruning import may_help, pruned
 from embedlab.networks.recipe import Recipe
@@ -55,9 +55,9 @@ class NodeModel(NetworkModel):
             from embedlab.networks.minibatch import MiniBatches  # which imports numba
 
             self.minibatches = MiniBatches(self.runner, plan.sampling, self.device)
-        elif problem := shortage(16 * self._values_in_one_call(), "Full-batch training"):
-            hops = hops_of(self.runner, self.device)
-            if self.can_sample and hops is not None and hops <= MOST_HOPS:
+        elif problem := self._full_batch_shortage():
+            depth = depth_of(self.runner, self.device)
+            if self.can_sample and depth is not None and depth.hops <= MOST_HOPS:
                 raise TooLargeForFullBatch(f"{problem}\nTrain on mini-batches: trainer=minibatch.")
             raise UserError(f"{problem}\nUse a smaller network.")
 
@@ -154,6 +154,9 @@ class NodeModel(NetworkModel):
         if self._outputs is None:
             self._outputs = minibatches.outputs(self.inputs, self._values_in_one_call)
         return self._outputs
+
+    def _full_batch_shortage(self) -> str | None:
+        return shortage(16 * self._values_in_one_call(), "Full-batch training", self.device)
 
     def _values_in_one_call(self) -> int:
         """The footprint, and a message for each edge unless the layers are accelerated."""

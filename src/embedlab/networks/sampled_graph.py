@@ -14,7 +14,7 @@ from embedlab.accelerate.partial_graphs import Degrees, Sample, SampledEdges
 from embedlab.contracts.data import Features
 from embedlab.kernels.incoming import Incoming
 from embedlab.networks.arguments import Arguments
-from embedlab.networks.inputs import FULL_DEGREE, NO_EDGES, GraphInputs, add_matrices
+from embedlab.networks.inputs import FULL_DEGREE, NO_EDGES, GraphInputs, add_matrices, renormalized
 
 
 class Subgraph(NamedTuple):
@@ -26,8 +26,11 @@ class Subgraph(NamedTuple):
 
 
 class SampledGraph:
-    def __init__(self, inputs: GraphInputs, arguments: Arguments) -> None:
-        self.inputs, self.arguments = inputs, arguments
+    """`is_reversed` is for a network whose messages go to `edge_index[0]`. Its graph is sampled
+    with every edge turned round, and only the `Data` that it gets has them as they were."""
+
+    def __init__(self, inputs: GraphInputs, arguments: Arguments, is_reversed: bool) -> None:
+        self.inputs, self.arguments, self.is_reversed = inputs, arguments, is_reversed
         graph, attributes = inputs.graph, inputs.attributes
         self.is_symmetric = not graph.directed and "edge_index" not in attributes
         weights = attributes.get("edge_weight")
@@ -43,6 +46,8 @@ class SampledGraph:
             sources, targets = attributes.edge_index.numpy()
         else:
             sources, targets = graph.adjacency.tocoo(copy=False).coords
+        if self.is_reversed:
+            sources, targets = targets, sources
         return Incoming.of(sources, targets, graph.size)
 
     def weighting(self, is_weighted: bool) -> tuple[np.ndarray | None, Degrees]:
@@ -63,7 +68,7 @@ class SampledGraph:
             pairs = (len(nodes), 1) @ edge_index, (len(nodes), 1) @ hidden
             is_shown = np.isin(*pairs, invert=True, kind="sort")
             edges, edge_index = edges[is_shown], np.ascontiguousarray(edge_index[:, is_shown])
-            weights = self.inputs.graph.adjacency[tuple(nodes[hidden])]
+            weights = self.inputs.graph.adjacency[tuple(nodes[self._turned(hidden)])]
             for is_weighted, remaining in degrees.items():
                 remaining.subtract(hidden[0], hidden[1], weights if is_weighted else weights != 0)
 
@@ -73,10 +78,12 @@ class SampledGraph:
         for is_weighted, whole in degrees.items():
             weights = self.weights[edges] if is_weighted and self.weights is not None else None
             by_kind[is_weighted] = SampledEdges(graph, weights, whole)
-        data = self._structure(nodes, edges, edge_index, degrees[False].total)
-        if self.inputs.matrices:
-            renormalized = Operator("gcn", (len(nodes),) * 2, fill=1)
-            add_matrices(data, self.inputs.matrices, by_kind[self._kinds[-1]].scipy(renormalized))
+        data = self._structure(nodes, edges, self._turned(edge_index), degrees[False].total)
+        if self.inputs.matrices and self.is_reversed:
+            add_matrices(data, self.inputs.matrices, renormalized(data))
+        elif self.inputs.matrices:
+            with_loops = Operator("gcn", (len(nodes),) * 2, fill=1)
+            add_matrices(data, self.inputs.matrices, by_kind[self._kinds[-1]].scipy(with_loops))
         return Subgraph(data, self.inputs.features_of(nodes), by_kind)
 
     def on(self, device: torch.device, subgraph: Subgraph) -> Data:
@@ -85,13 +92,17 @@ class SampledGraph:
         for is_weighted in (False, True) if "edge_weight" in data else (False,):
             weights = data.edge_weight if is_weighted else None
             edges = subgraph.edges.get(is_weighted, subgraph.edges[False])
-            register(data.edge_index, weights, Sample(data.edge_index, weights, edges))
+            sample = Sample(data.edge_index, weights, edges, self.is_reversed)
+            register(data.edge_index, weights, sample)
         return data
 
     def chunk(self, nodes: np.ndarray, degrees: np.ndarray, device: torch.device) -> Data:
         """These nodes, with no edges."""
         data = self._structure(nodes, NO_EDGES[0], NO_EDGES, degrees)
         return self.inputs.on(device, data, self.inputs.features_of(nodes))
+
+    def _turned(self, edge_index: np.ndarray) -> np.ndarray:
+        return edge_index[::-1].copy() if self.is_reversed else edge_index
 
     @property
     def _kinds(self) -> tuple[bool, ...]:

@@ -175,7 +175,7 @@ class Learner:
             if total > 1 and (self.model.can_resume_within_epoch or self.plan.sampling):
                 self.after_step()
         self.so_far = None
-        means = {k: total / (float(so_far.examples[k]) or 1) for k, total in so_far.sums.items()}
+        means = {name: s / (float(so_far.examples[name]) or 1) for name, s in so_far.sums.items()}
         return means if so_far.lr is None else means | {"lr": so_far.lr}
 
     def _remaining(self, items: Iterable[Any], total: int, so_far: EpochSoFar) -> Iterable[Any]:
