@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from embedlab import atomic
 from embedlab.console import count, log, printable, spreadsheet_text
+from embedlab.errors import UserError
+from embedlab.runs import files
 
 _CHUNK_VALUES = 2**20
 
@@ -99,3 +102,31 @@ FORMATS = {
     "parquet": (parquet, "vectors.parquet"),
     "npz": (npz, "vectors.npz"),
 }
+
+
+def export_vectors(
+    names: list[str],
+    vectors: np.ndarray,
+    format: str | None,
+    out: str | PathLike[str] | None,
+    run_folder: Path,
+) -> Path:
+    """Without a format, the ending of `out` gives it. Without `out`, it goes into the run."""
+    if format is None:
+        ending = Path(out or "").suffix.lower()[1:]
+        format = ending if ending in FORMATS else "word2vec"
+    if format not in FORMATS:
+        raise UserError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+    write, default = FORMATS[format]
+    path = Path(out).expanduser() if out else run_folder / default
+    if (real := path.resolve()).name in files.ALL and (real.parent / files.RECORD).exists():
+        raise UserError(f"{path} is part of a run. Choose another name.")
+    if path.is_dir() and format != "projector":
+        path = path / default
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not out:  # a run folder may be anyone's, so its links are not written through
+        for file in (path, path / "vectors.tsv", path / "metadata.tsv"):
+            if file.is_symlink():
+                file.unlink()
+    write(names, vectors, path)
+    return path

@@ -20,7 +20,7 @@ from embedlab.runs.answers import (
     target_answers,
     value_answers,
 )
-from embedlab.runs.export import FORMATS
+from embedlab.runs.export import export_vectors
 from embedlab.runs.names import loose_matches
 from embedlab.runs.results import SeedResult
 
@@ -234,27 +234,9 @@ class Run:
 
     def export(self, format: str | None = None, out: str | PathLike[str] | None = None) -> Path:
         """Write the vectors as word2vec, projector, csv, parquet or npz, and return the path."""
-        if format is None:
-            ending = Path(out or "").suffix.lower()[1:]
-            format = ending if ending in FORMATS else "word2vec"
-        if format not in FORMATS:
-            raise UserError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
         if self._new is not None and not out:
             raise UserError("Name a file for these vectors. The default one is for the run's own.")
-        write, default = FORMATS[format]
-        path = Path(out).expanduser() if out else self.folder / default
-        if (real := path.resolve()).name in files.ALL and (real.parent / files.RECORD).exists():
-            raise UserError(f"{path} is part of a run. Choose another name.")
-        if path.is_dir() and format != "projector":
-            path = path / default
-        vectors = self._vectors
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not out:  # a run folder may be anyone's, so its links are not written through
-            for file in (path, path / "vectors.tsv", path / "metadata.tsv"):
-                if file.is_symlink():
-                    file.unlink()
-        write(self.names, vectors, path)
-        return path
+        return export_vectors(self.names, self._vectors, format, out, self.folder)
 
     def find(self, name: str) -> int:
         """As `row`, but a name that a person typed may be loose, if it fits only one."""
