@@ -95,7 +95,8 @@ def compare(name: str, files: dict[str, Path]) -> None:
     ]
     penalties = [0.5] if data.multilabel else [0.03, 0.1, 0.5, 1.0]
     for peer_name, peer, options in (("SVM", svm, penalties), ("fastText", fasttext, grid)):
-        scores = [peer(data, train, val, option).quality for option in options]
+        is_settled = len(options) == 1
+        scores = [0] if is_settled else [peer(data, train, val, o).quality for o in options]
         theirs = median(partial(peer, data, final, test, options[np.argmax(scores)]), repeats)
         show(name, peer_name, theirs, own)
 
