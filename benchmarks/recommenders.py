@@ -8,14 +8,13 @@ pairs once. Run `make peers` first.
 import argparse
 import json
 import tempfile
-from dataclasses import replace
 
 import numpy as np
+import pandas
 
 import embedlab
 from embedlab import pipeline
-from embedlab.contracts.data import Partition
-from embedlab.contracts.ratings import Context
+from embedlab.contracts.ratings import ITEMS
 from embedlab.datasets.download import data_folder
 from embedlab.loading import DataCache
 from timing import peer_process
@@ -50,22 +49,28 @@ def gowalla() -> None:
 
 
 def rare_items() -> None:
-    """ml-latest-small: the chance that a held-out rare film outranks another rare one."""
+    """ml-latest-small: the chance that a held-out rare film outranks one with as many ratings."""
     data = pipeline.load_data(["model=hetero_link"], DataCache()).data
     rng = np.random.default_rng(0)
     part = rng.choice(3, len(data.user), p=[0.8, 0.1, 0.1])
-    data = replace(data, partition=Partition(*(np.flatnonzero(part == p) for p in range(3))))
+    split = np.array(["train", "val", "test"])[part]
+    rows = pandas.DataFrame(
+        {"user": data.user, "item": data.item, "time": data.time, "split": split}
+    )
+    films = pandas.DataFrame({"item": range(len(data.items)), "title": data.titles})
+    genres = pandas.DataFrame(data.context.features[ITEMS], columns=data.genres)
     ratings = np.bincount(data.item[part < 2], minlength=len(data.items))
     held = np.flatnonzero((part == 2) & (ratings[data.item] <= FEW))
-    plain = replace(data, context=Context(data.context.sizes))
+    plain, whole = ({"ratings": rows, "items": items} for items in (films, films.join(genres)))
     for name, overrides, given in (
-        ("`model=graph_filter`", ["model=graph_filter"], data),
+        ("`model=graph_filter`", ["model=graph_filter"], whole),
         ("The learned part, without genres", LEARNED, plain),
-        ("The learned part", LEARNED, data),
-        ("`model=hetero_link`", ["model=hetero_link"], data),
+        ("The learned part", LEARNED, whole),
+        ("`model=hetero_link`", ["model=hetero_link"], whole),
     ):
         with tempfile.TemporaryDirectory() as folder:
-            model = embedlab.train(*overrides, f"output_dir={folder}", data=given).model
+            settings = *overrides, "dataset=ratings", f"output_dir={folder}"
+            model = embedlab.train(*settings, data=given).model
         factors = model.factors(data.matrix(np.flatnonzero(part < 2)))
         assert factors.item_weights is None  # with so few users, the filter is exact
         scores = (factors.users(np.arange(len(data.users))) @ factors.items.T).numpy()
