@@ -4,6 +4,6 @@ defaults:
   - override /model: graph_filter
 
 model:
-  rank: 31 # with the column for the sparse part, a vector fills two cache lines
+  rank: 31 # the sparse part adds one column, which makes 32
   neighbours: 100
   powers: { users: 0.3, items: 0.3, history: 0.2 }

@@ -9,9 +9,9 @@ model:
   rank: auto # of the low-rank part; auto: 96, or full for up to 1,000 users or items
   neighbours: 200 # how many other items each item keeps a weight for, in the sparse part
   ridge: auto # higher is smoother; auto: chosen on validation
-  # Such as {users: 0.3, items: 0.3, history: 0.2}. An edge is divided by the first two powers of
-  # its user's and its item's degree. The third takes weight from the popular items in a user's
-  # history, and gives it to popular candidates. auto: one of two sets, chosen on validation.
+  # Three exponents, such as {users: 0.3, items: 0.3, history: 0.2}. Each edge is divided by
+  # degree(user) ** users and by degree(item) ** items. A higher `history` lowers the weight of the
+  # popular items that a user has, and favours popular candidates. auto: chosen on validation.
   powers: auto
 
 trainer:

@@ -8,13 +8,13 @@ model:
   _target_: embedlab.models.HeteroLink
   dim: ${by_task:64,rating:16} # 64, but 16 with task=rating
   raters: 8 # how many of an item's users send it messages
-  init: ${by_task:0.1,rating:0.03} # the deviation of the starting vectors
-  hidden_share: ${by_task:0.5,rating:0.4} # of a user's edges, in each step
-  batch_size: 128 # users
-  steps: 100 # the fewest in an epoch
+  init: ${by_task:0.1,rating:0.03} # the standard deviation of the initial embeddings
+  hidden_share: ${by_task:0.5,rating:0.4} # the share of a user's edges that a step hides and predicts
+  batch_size: 128 # users in a step
+  steps: 100 # an epoch has at least this many
   temperature: 0.22 # this and the next three are for task=link
   negatives: 1500 # items in the sampled softmax
-  session_window: 3 # with times: ratings this many apart count as related
+  session_window: 3 # if there are times, a user's ratings up to this many places apart are related
   session_weight: 1.5
   # With task=link, the scores of model=graph_filter are added. Its file explains these four.
   path_rank: auto

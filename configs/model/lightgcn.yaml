@@ -7,7 +7,7 @@ model:
   _target_: embedlab.models.LightGCN
   dim: 64
   layers: 3
-  steps: 8 # batches an epoch
+  steps: 8 # batches in each epoch
   l2: 1.0e-3
   lr: 0.02
 

@@ -202,7 +202,8 @@ def test_imdb(real_data, train):
     assert run.metrics["test"]["accuracy"]["mean"] >= 0.91
     assert run.metrics["test"]["calibration_error"]["mean"] < 0.03
     assert sum(file.stat().st_size for file in run.folder.iterdir()) < 100e6
-    assert "worst" in dict(run.details["ngrams"][0])
+    negative = dict(run.details["ngrams"][0])
+    assert "worst" in negative and not negative.keys() & {"i", "the", "is a", "movie", "was"}
 
 
 @pytest.mark.parametrize(
