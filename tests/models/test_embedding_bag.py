@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 import embedlab
 from embedlab.cli.main import main
 from embedlab.kernels.entries import RowPicker
-from embedlab.models.text.embedding_bag import _batch_size
+from embedlab.models.text.bag_setup import safe_batch_size
 from embedlab.models.text.text_batches import TextBatches
 from embedlab.runs import files
 from embedlab.tasks.calibration import calibration_error
@@ -146,7 +146,7 @@ def test_batches_stop_growing_before_they_cost_accuracy():
     def batch_size(words):
         rows = np.arange(200_000)
         texts = csr_array((np.ones(len(rows), "f"), (rows, rows % words)))
-        return _batch_size(texts, 0.15, "hinge")
+        return safe_batch_size(texts, 0.15, "hinge")
 
     assert batch_size(words=2) == 32 and batch_size(words=997) == 500
 

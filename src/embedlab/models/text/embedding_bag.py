@@ -1,9 +1,8 @@
 """A bag of n-gram embeddings under a small head, after Joulin et al. 2016."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import repeat
-from math import ceil, log
+from math import ceil
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +17,13 @@ from embedlab.errors import UserError
 from embedlab.kernels.memory import aligned
 from embedlab.limits import require_memory
 from embedlab.models.text.bag_losses import Loss, as_logits, summed_loss
+from embedlab.models.text.bag_reasons import ngrams_that_count, telling_ngrams
+from embedlab.models.text.bag_setup import (
+    balanced_rows,
+    initialize,
+    safe_batch_size,
+    start_below_zero,
+)
 from embedlab.models.text.pretrained import starting_point
 from embedlab.models.text.text_batches import Batch, TextBatches
 from embedlab.models.text.text_features import (
@@ -28,12 +34,8 @@ from embedlab.models.text.text_features import (
     words_in,
 )
 
-# Unless the batch size is given, it is chosen to keep an epoch's steps between these two.
-_FEWEST_STEPS, _MOST_STEPS = 40, 400
-_SMALLEST_SAFE_BATCH, _LARGEST_BATCH = 32, 2048
 _NARROWEST, _WIDEST = 16, 256  # under dim=auto, which is otherwise a dimension a class
 _USUAL_HINGE_SCALE = 3.0  # from margins to logits, until validation says better
-_MOST_TELLING, _MOST_CLASSES_TOLD = 20, 12
 
 
 class BagClassifier(GradientModel):
@@ -99,13 +101,13 @@ class BagClassifier(GradientModel):
         longest, has_characters = self.settings.for_corpus(data.texts)
         per_token = 40 + 12 * longest + 300 * has_characters
         require_memory(per_token * sum(map(len, data.texts)) / 3, "The texts' n-grams")
-        rows = _balanced(data, balanced_sample)
+        rows = balanced_rows(data, balanced_sample)
         self.labels, self.classes = data.labels[rows], data.classes
         self.texts = data.texts if balanced_sample is None else [data.texts[row] for row in rows]
         self.features, weighted = data.prepared((self.settings, balanced_sample), self._featurize)
-        self.matrix = self._as_matrix(weighted)
+        self.matrix = self.as_matrix(weighted)
         self.loss_name, self.reduction, self.table_lr = loss, reduction, table_lr
-        self.batch_size = batch_size or _batch_size(self.matrix, table_lr, loss)
+        self.batch_size = batch_size or safe_batch_size(self.matrix, table_lr, loss)
         self._cached: tuple[list[str], Batch] | None = None
 
         self.multilabel, self.given_dim = self.labels.ndim == 2, dim
@@ -118,9 +120,9 @@ class BagClassifier(GradientModel):
         inner = [nn.Linear(dim, hidden, bias), nn.ReLU()] if hidden else []
         self.head = nn.Sequential(*inner, nn.Linear(hidden or dim, outputs, bias))
         for layer in list(self.head)[::2]:
-            _initialize(layer, head_init)
+            initialize(layer, head_init)
         if bias and outputs > 1 and (loss == "hinge" or self.multilabel):
-            _start_below_zero(self.head[-1], loss, outputs)
+            start_below_zero(self.head[-1], loss, outputs)
         self.usual_scale = _USUAL_HINGE_SCALE if loss == "hinge" else 1.0
         self.register_buffer("calibration", torch.tensor([self.usual_scale, 0.0]))
 
@@ -169,17 +171,17 @@ class BagClassifier(GradientModel):
 
     def logits(self, texts: Any = None) -> Tensor:
         if self._cached is None or self._cached[0] is not texts:  # validation asks in each epoch
-            self._cached = texts, Batch.of(self._as_matrix(self.features(texts)), self.device)
+            self._cached = texts, Batch.of(self.as_matrix(self.features(texts)), self.device)
         return self._as_logits(self(self._cached[1]))
 
     def classify(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """[texts, classes] probabilities, and whether each text has a known word."""
         bags = self.features(texts)
-        logits = self._as_logits(self(Batch.of(self._as_matrix(bags), self.device)))
+        logits = self._as_logits(self(Batch.of(self.as_matrix(bags), self.device)))
         probabilities = logits.sigmoid() if self.multilabel else logits.softmax(1)
         return probabilities.cpu().numpy(), self.features.have_known_words(bags)
 
-    def _as_matrix(self, texts: Weighted) -> csr_array:
+    def as_matrix(self, texts: Weighted) -> csr_array:
         shape = len(texts.offsets) - 1, self.features.rows
         return csr_array((texts.weights, texts.ids, texts.offsets), shape)
 
@@ -187,45 +189,8 @@ class BagClassifier(GradientModel):
         scale, shift = self.calibration
         return scale * as_logits(self.loss_name, outputs, self.multilabel) + shift
 
-    def _label_scores(self, outputs: Tensor) -> Tensor:
-        """For each label, the score that explanations speak of. With two classes, its log-odds."""
-        if self.multilabel:
-            return self.calibration[0] * outputs
-        both = torch.cat([-outputs, outputs], 1) if outputs.shape[1] == 1 else outputs
-        return self.calibration[0] * (both - both.mean(1, keepdim=True))
-
     def explain(self, text: str, label: int, top: int = 10) -> list[tuple[str, float]]:
-        """The words and n-grams that move the label's score most, for it or against it.
-
-        By gradient times input, which for a linear head is exact.
-        """
-        bag = self._as_matrix(self.features([text]))
-        batch = Batch.of(bag, self.device)
-        with torch.enable_grad():
-            weights = batch.weights.clone().requires_grad_()
-            score = self._label_scores(self(batch._replace(weights=weights)))[0, label]
-            (gradient,) = torch.autograd.grad(score, weights)
-        effects: dict[str, float] = defaultdict(float)
-        names = self.features.spell_in(text, bag.indices)
-        for name, effect in zip(names, (gradient * batch.weights).tolist(), strict=True):
-            effects[name] += effect
-        return sorted(effects.items(), key=lambda item: -abs(item[1]))[:top]
-
-    def _telling_ngrams(self) -> list[list[tuple[str, float]]]:
-        """For the largest classes, the reasonably common n-grams that add most to a text."""
-        sample = self.matrix[:: max(1, self.matrix.nnz // 2_000_000), : self.features.spelt]
-        counts = np.bincount(sample.indices, minlength=sample.shape[1])
-        common = np.flatnonzero(counts >= np.clip(sample.shape[0] // 300, 1, 25))
-        weights = self.calibration.new_tensor(sample.sum(0)[common] / counts[common])
-        rows = self.bag.weight[common] * weights[:, None]
-        effects = self._label_scores(self.head(rows) - self.head(rows.new_zeros(rows.shape[1])))
-        sizes = self.labels.sum(0) if self.multilabel else np.bincount(self.labels)
-        telling: list[list[tuple[str, float]]] = [[] for _ in range(self.classes)]
-        for label in np.argsort(-sizes, kind="stable")[:_MOST_CLASSES_TOLD].tolist():
-            values, places = effects[:, label].cpu().topk(min(_MOST_TELLING, len(common)))
-            names = map(self.features.spell, common[places.numpy()].tolist())
-            telling[label] = list(zip(names, values.tolist(), strict=True))
-        return telling
+        return ngrams_that_count(self, text, label, top)
 
     def embeddings(self) -> Tensor:
         """The words' vectors, without those of longer n-grams and of padding."""
@@ -233,7 +198,7 @@ class BagClassifier(GradientModel):
 
     def details(self) -> dict[str, Any]:
         word_classes = self._as_logits(self.head(self.embeddings())).argmax(1).tolist()
-        ngrams = self._telling_ngrams()
+        ngrams = telling_ngrams(self)
         return {"words": self.features.words, "word_classes": word_classes, "ngrams": ngrams}
 
     def saved_weights(self) -> Tensors:
@@ -255,7 +220,7 @@ class BagClassifier(GradientModel):
         if self.given_dim not in ("auto", dim) or len(self.head) > 1:
             raise RuntimeError(f"word vectors need model.dim=auto or {dim}, and model.hidden=null")
         self.features, weighted = self._featurize(words)
-        self.matrix, size = self._as_matrix(weighted), len(self.features.words)
+        self.matrix, size = self.as_matrix(weighted), len(self.features.words)
         places = {word: row for row, word in enumerate(words)}
         rows = [places.get(word, -1) for word in self.features.words]
         vectors = torch.cat([vectors, vectors.new_zeros(1, dim)])[rows]
@@ -285,46 +250,3 @@ class BagClassifier(GradientModel):
 def _table(rows: int, dim: int) -> Tensor:
     require_memory(16 * rows * dim, f"A table of {rows:,} n-grams by {dim:,} dimensions")
     return torch.from_numpy(aligned(rows, dim))
-
-
-def _batch_size(texts: csr_array, table_lr: float | None, loss: Loss) -> int:
-    """A batch's changes to the rows that its texts share add up, and must not overshoot."""
-    size = texts.shape[0]
-    largest = np.clip(size // _MOST_STEPS, 128, _LARGEST_BATCH)
-    if table_lr and texts.nnz:
-        sample = texts[:: 1 + size // 1000]
-        overlap = np.square(sample.mean(0)).sum()  # the mean product of two texts
-        curvature = 1 if loss == "hinge" else 0.1
-        largest = min(largest, max(_SMALLEST_SAFE_BATCH, 1 / (curvature * table_lr * overlap)))
-    return int(np.clip(size // _FEWEST_STEPS, 1, largest))
-
-
-def _start_below_zero(layer: Any, loss: Loss, labels: int) -> None:
-    """Each label is told from all the others, so the first answer for each is no."""
-    starts = {"hinge": 2 / labels - 1, "cross_entropy": -log(labels - 1), "squared": 1 / labels}
-    nn.init.constant_(layer.bias, starts[loss])
-
-
-def _initialize(layer: Any, rule: str) -> None:
-    match rule:
-        case "glorot":
-            nn.init.xavier_uniform_(layer.weight)
-        case "normal":  # variance 2 / inputs
-            nn.init.kaiming_normal_(layer.weight)
-        case "positive":
-            nn.init.uniform_(layer.weight, 0, 1)
-        case "unit":  # so that `table_lr` means the same at any dimension
-            nn.init.orthogonal_(layer.weight)
-    if layer.bias is not None:
-        nn.init.zeros_(layer.bias)
-
-
-def _balanced(data: TrainingTexts, size: int | None) -> np.ndarray:
-    """The rows to train on: all, or the same fixed number from each class."""
-    if size is None or not data.texts:
-        return np.arange(len(data.texts))
-    if data.labels.ndim == 2:
-        raise UserError("model.balanced_sample needs texts with one label each.")
-    order = np.random.default_rng(0).permutation(len(data.texts))
-    each = max(1, size // data.classes)
-    return np.concatenate([order[data.labels[order] == c][:each] for c in range(data.classes)])
