@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embedlab import UserError, limits
+from embedlab import UserError
 from embedlab.datasets.headings import SOURCE, TARGET
 from embedlab.datasets.tables.read import parse_table
 from embedlab.datasets.tables.table import Reading
@@ -167,6 +167,6 @@ def test_whatever_a_csv_writer_wrote_comes_back(rows, delimiter, quote_all):
 
 
 def test_an_archive_that_expands_too_far_is_refused(write, monkeypatch):
-    monkeypatch.setattr(limits, "memory", lambda: 10**8)
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")  # megabytes
     with pytest.raises(UserError, match=r"Unpacking .* GB"):
         read(write(gzip.compress(b"a,b\n" * 10**7, 1)))

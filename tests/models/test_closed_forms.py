@@ -120,7 +120,7 @@ def test_a_network_is_run_again_without_each_item(train):
 
 
 @pytest.mark.parametrize(("taste", "most_error"), [(0, 0.2), (1, 0.42)])
-def test_als_finds_factors_and_invents_none(taste, most_error):
+def test_als_finds_factors_and_validation_drops_false_ones(taste, most_error):
     rng = np.random.default_rng(0)
     users, items = rng.normal(size=(2, 150, 3))
     truth = 3 + 0.4 * (users[:, :1] + items[:, 0]) + taste * users[:, 1:] @ items[:, 1:].T
@@ -128,8 +128,14 @@ def test_als_finds_factors_and_invents_none(taste, most_error):
     history = csr_array(((truth + rng.normal(0, 0.6, truth.shape)) * is_known).astype("f"))
     model = BayesianALS(history, 20, 1.0)
     model.fit(history)
-    errors = (model.users(history) @ model.items().T - torch.tensor(truth))[~is_known]
-    assert errors.square().mean().sqrt() < most_error
+
+    def error(pairs):
+        errors = (model.users(history) @ model.items().T - torch.tensor(truth))[pairs]
+        return errors.square().mean().sqrt().item()
+
+    is_val = rng.random(truth.shape) < 0.1
+    model.tune(lambda: -error(~is_known & is_val))
+    assert error(~is_known & ~is_val) < most_error
 
 
 def test_ratings_train_until_validation_stops_improving(train):

@@ -217,3 +217,13 @@ def test_imdb(real_data, train):
 def test_sample_corpora(name, about, least, real_data, train):
     run = train(BAG, "dataset=texts", f"dataset.path={real_data('samples') / name}")
     assert run.record["data"] == about and run.metrics["test"]["accuracy"]["mean"] > least
+
+
+def test_the_probabilities_of_many_tags_add_up_to_how_many_a_text_has(train, write):
+    rng = np.random.default_rng(0)
+    tags = rng.integers(40, size=(1500, 2))
+    words = np.where(rng.random(tags.shape) < 0.7, tags, rng.integers(40, size=tags.shape))
+    lines = (f"__label__{a} __label__{b} w{c} w{d}\n" for a, b, c, d in np.hstack([tags, words]))
+    run = train(BAG, "dataset=texts", f"dataset.path={write(''.join(lines))}", "trainer.epochs=4")
+    answers = run.predict([f"w{n} w{n + 20}" for n in range(20)], top=40)
+    assert sum(answer["probability"] for answer in answers) / 20 == pytest.approx(2, abs=0.3)

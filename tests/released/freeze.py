@@ -93,12 +93,12 @@ def answers(run):
 
 
 def begin(*settings, seed):
-    """Train until that seed has its first checkpoint."""
+    """Train until that seed has a checkpoint of its first epoch."""
     save = Checkpoints.save_if_due
 
     def save_and_stop(checkpoints):
         save(checkpoints)
-        if seed in checkpoints.seeds:
+        if seed in checkpoints.seeds and checkpoints.histories[0].epochs:
             raise KeyboardInterrupt
 
     with (

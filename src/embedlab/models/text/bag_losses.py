@@ -11,7 +11,7 @@ from embedlab.kernels.softmax import log_likelihoods
 Loss = Literal["hinge", "cross_entropy", "squared"]
 
 _LINEAR_FROM = 2.0  # a larger miss pulls no harder, so no rate makes training diverge
-_SHARPNESS = 8.0
+_SHARPNESS, _FEW_LABELS = 8.0, 16
 
 
 def summed_loss(loss: Loss, outputs: Tensor, labels: Tensor) -> Tensor:
@@ -35,8 +35,8 @@ def summed_loss(loss: Loss, outputs: Tensor, labels: Tensor) -> Tensor:
 def as_logits(loss: Loss, outputs: Tensor, multilabel: bool) -> Tensor:
     """[texts, classes], before calibration."""
     is_shared = outputs.shape[1] == 1 and not multilabel
-    if loss == "hinge" and multilabel:
-        # Most labels' outputs crowd around -1, where the odds change far faster than above it.
+    if loss == "hinge" and multilabel and outputs.shape[1] > _FEW_LABELS:
+        # So many labels' outputs crowd around -1, where the odds change far faster than above it.
         return functional.softplus((1 + outputs).clamp_min(-5), _SHARPNESS).log()
     if loss != "squared":
         return functional.pad(outputs, (1, 0)) if is_shared else outputs
