@@ -134,8 +134,11 @@ class ItemFilter(nn.Module):
             climb(_SPARSE_SHARES, 1.0, partial(self._set, "sparse_share"), score)
 
     def settings(self) -> dict[str, Any]:
-        powers, share = structs.asdict(self.chosen.powers), self.chosen.sparse_share
-        return {"ridge": round(self.ridge, 3), "powers": powers, "sparse_weight": share}
+        sparse = {"sparse_weight": self.chosen.sparse_share} if self.neighbours.shape[1] else {}
+        return {
+            "ridge": round(self.ridge, 3),
+            "powers": structs.asdict(self.chosen.powers),
+        } | sparse
 
     def _set(self, name: str, value: float) -> None:
         setattr(self.chosen, name, value)
