@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+PEERS_PYTHON ?= python3.11
 UV ?= uv
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
@@ -31,7 +32,7 @@ test-system: setup
 # What a user's installer picks today, without constraints.txt. It downloads several GB.
 test-install:
 	UV=$(UV) tests/install/wheels.sh
-	UV=$(UV) tests/install/fresh.sh 3.11 lowest-direct
+	UV=$(UV) tests/install/fresh.sh 3.14 lowest-direct
 	UV=$(UV) tests/install/fresh.sh 3.14 highest
 
 BENCHMARKS := networks graph_level verbs gcn node_models studies node2vec scale large_graphs \
@@ -54,11 +55,11 @@ test-gpu: setup
 	$(BIN)/python benchmarks/recommend.py --device cuda
 	$(BIN)/python benchmarks/text_gpu.py
 
-# PecanPy needs numpy below 2, so the benchmarks' peers have an environment of their own.
+# PecanPy needs numpy below 2, and gensim an older Python, so the peers have their own environment.
 peers: .venv-peers/.installed
 
 .venv-peers/.installed: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PEERS_PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
 
@@ -71,8 +72,6 @@ setup: .venv/.dev
 
 # uv installs several times faster than pip. It knows none of pip's settings, so pip fetches torch,
 # whose build those often choose, and takes over where only it can reach the index.
-# Where mwparserfromhell has no wheel, WITH_EXTENSION lets it install without a compiler.
-.venv/.dev: export WITH_EXTENSION = optional
 .venv/.dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) uv
