@@ -49,7 +49,9 @@ def test_the_commands_work(page, real_data, write, capsys, monkeypatch):
     for language, title, code in BLOCK.findall(page.read_text("utf-8")):
         if title:
             write(code, title)
-            monkeypatch.delitem(sys.modules, Path(title).stem, raising=False)  # another page's
+            # Another page may have had a module of this name.
+            monkeypatch.delitem(sys.modules, Path(title).stem, raising=False)
+            monkeypatch.syspath_prepend(Path.cwd())
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 words = shlex.split(line, comments=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from embedlab.studies.reproduction import Reproduction
     from embedlab.studies.search import Search
     from embedlab.studies.sweep import Ranking
+
+# Importing PyG causes this, and there is nothing that a user could do about it.
+warnings.filterwarnings("ignore", "`torch.jit.script` is not supported", FutureWarning)
 
 __all__ = [
     "NeighborSampler",

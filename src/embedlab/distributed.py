@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from embedlab.errors import UserError
-
-T = TypeVar("T")
 
 _is_dividing: ContextVar[bool] = ContextVar("is_dividing", default=False)
 _patient_group: ContextVar[Any] = ContextVar("patient_group", default=None)
@@ -66,7 +64,7 @@ def dividing() -> Iterator[None]:
         _is_dividing.reset(token)
 
 
-def own(items: Sequence[T]) -> Sequence[T]:
+def own[T](items: Sequence[T]) -> Sequence[T]:
     """Each item goes to exactly one process."""
     if not _is_dividing.get():
         return items
@@ -82,7 +80,7 @@ def joined(tensors: list[Any], device: Any) -> list[Any]:
     return [tensor.to(device) for tensor in chain.from_iterable(everyones)]
 
 
-def from_each(value: T) -> list[T]:
+def from_each[T](value: T) -> list[T]:
     if world_size() == 1:
         return [value]
     import torch.distributed as dist
@@ -92,7 +90,7 @@ def from_each(value: T) -> list[T]:
     return values
 
 
-def from_first(value: T) -> T:
+def from_first[T](value: T) -> T:
     """That of rank 0. What the others give is ignored."""
     if world_size() == 1:
         return value

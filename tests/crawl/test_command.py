@@ -79,12 +79,6 @@ def test_a_second_attempt_keeps_the_pace_too(wiki, crawl):
     assert wiki.times == [0, 6, 12, 18, 24, 30]
 
 
-def test_says_how_to_install_the_parser(crawl, monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "mwparserfromhell", None)
-    assert crawl("A") == 1
-    assert "pip install mwparserfromhell" in capsys.readouterr().err
-
-
 def test_the_table_loads_with_its_names_whole(wiki, crawl):
     names = ['"Heroes" (album)', "Paris, Texas", "NaN", "1984", "Émile; ou", '"A"']
     wiki.link({"A": names})

@@ -6,7 +6,6 @@ It needs a plain install and no download. `make test-install` runs it.
 import os
 import sys
 from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 
 import networkx
@@ -16,8 +15,12 @@ import embedlab
 from embedlab.cli.main import main
 
 GRAPH = "dataset=karate"
-DATASETS = {"embedding_bag": "dataset=phrases"} | dict.fromkeys(
-    ["ease", "hetero_link", "lightgcn", "popularity", "sage_link"], "dataset=southern_women"
+DATASETS = {
+    "embedding_bag": "dataset=phrases",
+    "word2vec": "dataset=phrases model.min_count=1",
+} | dict.fromkeys(
+    ["ease", "graph_filter", "hetero_link", "lightgcn", "popularity", "sage_link"],
+    "dataset=southern_women",
 )
 
 
@@ -78,6 +81,5 @@ if __name__ == "__main__":
     train_every_model()
     use_runs()
     run_studies()
-    if find_spec("mwparserfromhell"):
-        parse_wikitext()
+    parse_wikitext()
     print("The install works.")

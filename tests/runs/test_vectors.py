@@ -30,11 +30,12 @@ def test_similar_ranks_by_cosine(run, capsys):
         run.similar("Say hi okk")
 
 
-def test_word2vec_loads_in_gensim_with_distinct_names(run):
-    models = pytest.importorskip("gensim.models")
-    loaded = models.KeyedVectors.load_word2vec_format(run.export("word2vec", "vectors.txt"))
-    assert loaded.index_to_key[:3] == ["a_b_", "a_b", "a__b"]
-    np.testing.assert_array_equal(loaded.vectors, run.embeddings)
+def test_word2vecs_text_format_has_distinct_names_without_spaces(run):
+    header, *lines = run.export("word2vec", "vectors.txt").read_text("utf-8").splitlines()
+    rows = [line.split(" ") for line in lines]
+    assert tuple(map(int, header.split())) == run.embeddings.shape
+    assert [row[0] for row in rows[:3]] == ["a_b_", "a_b", "a__b"]
+    np.testing.assert_array_equal(np.array([row[1:] for row in rows], "f"), run.embeddings)
 
 
 def test_projector_files_match_row_for_row(run):

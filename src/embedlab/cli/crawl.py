@@ -6,7 +6,6 @@ If the crawl is interrupted, the same command resumes it.
 """
 
 import argparse
-from importlib.util import find_spec
 from pathlib import Path
 
 from embedlab.console import count, log
@@ -39,12 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if not find_spec("mwparserfromhell"):
-        raise UserError(
-            "The crawler needs mwparserfromhell, which has no wheels for Python 3.14.\n"
-            "Run `pip install mwparserfromhell`. Without a C compiler, first set the "
-            "environment variable WITH_EXTENSION=0."
-        )
     from embedlab.crawl.client import Client
     from embedlab.crawl.topic import crawl
     from embedlab.datasets.download import is_offline

@@ -143,7 +143,7 @@ def _uses_other_keys(target: Any) -> bool:
     rest = inspect.isfunction(function) and inspect.getfullargspec(function).varkw
     if not rest:
         return False
-    # Since Python 3.13, one instruction can name two variables.
+    # One instruction can name two variables.
     named = (instruction.argval for instruction in dis.get_instructions(function))
     return any(rest in (name if isinstance(name, tuple) else (name,)) for name in named)
 

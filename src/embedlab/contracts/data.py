@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,8 +14,7 @@ from embedlab.console import count
 from embedlab.contracts.results import Arrays
 from embedlab.errors import UserError
 
-T = TypeVar("T")
-Features: TypeAlias = csr_array | np.ndarray
+type Features = csr_array | np.ndarray
 UNLABELLED = -1
 _DECIMAL = " Say which mark is the decimal one, with dataset.labels_format.decimal."
 _MOST_WHOLE_CLASSES = 100
@@ -171,7 +170,7 @@ class TrainingData:
     def _prepared(self) -> dict[object, Any]:
         return {}
 
-    def prepared(self, key: object, prepare: Callable[[], T]) -> T:
+    def prepared[T](self, key: object, prepare: Callable[[], T]) -> T:
         """Preprocess once for all the seeds that train on this data."""
         if key not in self._prepared:
             self._prepared[key] = prepare()

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from embedlab.console import progress_bar
 from embedlab.crawl import pages
 from embedlab.crawl.client import Client, batches
 from embedlab.crawl.conventions import LIST_TITLE
 from embedlab.crawl.progress import Progress
-
-Answer = TypeVar("Answer")
 
 
 @dataclass
@@ -30,7 +28,7 @@ def search(
 ) -> Findings:
     """A resumed search replays the kept answers, so it finds what an unbroken one would."""
 
-    def ask(
+    def ask[Answer](
         question: Callable[[Client, list[str]], Mapping[str, Answer]],
         kind: str,
         titles: Iterable[str],

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,6 @@ from embedlab.datasets.tables.table import Choice, Table
 from embedlab.errors import UserError
 from embedlab.limits import require_memory
 
-Labelled = TypeVar("Labelled", Graph, Graphs)
 LabelChoice = Choice | list[str | int]
 _PARTS = {"train": 0, "training": 0, "test": 2, "testing": 2, "": -1} | dict.fromkeys(
     ("val", "valid", "validation", "dev"), 1
@@ -99,7 +97,7 @@ class LabelTable:
         table.announce(**{ids.role: node_column}, label=label_column, **others, split=split_column)
         return cls(table, node_column, label_column, split_column, tuple(others.values()))
 
-    def joined_to(
+    def joined_to[Labelled: (Graph, Graphs)](
         self, data: Labelled, rows: np.ndarray, multilabel: bool, unlabelled: Unlabelled
     ) -> Labelled:
         """`data` with these targets and this split. `rows` numbers the node of each of our rows."""

@@ -7,15 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
 
 from embedlab import limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Without its runtime, numba cannot allocate, but nor does it count references to arrays. Those
 # atomic counts cost more than a walk's step, and make threads contend.
@@ -67,7 +64,9 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(function, forceinline=True, **_OPTIONS)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
     """Python's threads, because numba's own pool does not survive a fork."""
     if threads == 1:
         return list(map(work, items))
@@ -75,7 +74,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
         return list(pool.map(work, items))
 
 
-def ahead(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def ahead[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map`, with a second thread working on the next item while the caller uses this one."""
     if len(items) < 2 or limits.cores() < 2:
         yield from map(work, items)

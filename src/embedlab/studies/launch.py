@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import hydra
 
@@ -15,8 +15,6 @@ from embedlab.console import progress_bar
 from embedlab.errors import UserError
 from embedlab.process import die_with
 from embedlab.studies import gpus
-
-Item = TypeVar("Item")
 
 _LONGEST_ARRAY = 1000  # by default, Slurm refuses a job array of over 1,001
 
@@ -59,7 +57,7 @@ class Launcher:
             return settings.n_jobs if settings.n_jobs > 0 else limits.cores() + 1 + settings.n_jobs
         return settings.get("array_parallelism", 1)
 
-    def run(
+    def run[Item](
         self, work: Callable[[Item, int | None], None], items: Sequence[Item], folder: Path
     ) -> list[str | None]:
         """Call `work(item, threads)` for each item. Returns each one's error, or None.
@@ -131,7 +129,7 @@ def _in_this_process_or_forks(
     return [errors[number] for number in numbers]
 
 
-def _with_progress(finished: Iterable[Item], total: int) -> Iterator[Item]:
+def _with_progress[Item](finished: Iterable[Item], total: int) -> Iterator[Item]:
     with progress_bar(total=total, desc="Jobs", unit="job") as bar:
         for result in finished:
             yield result
@@ -148,7 +146,7 @@ def _numbered(job: Callable[[int], Any], config: Any) -> Any:
     return job(config.job)
 
 
-def _attempt(
+def _attempt[Item](
     work: Callable[[Item, int | None], None],
     items: Sequence[Item],
     threads: int | None,

@@ -8,14 +8,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
 from embedlab.errors import UserError
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _work: Callable[[Any], Any]  # set in a worker, never in the parent
 
@@ -26,7 +23,7 @@ def can_fork() -> bool:
     return sys.platform == "linux" and not daemon and not torch.cuda.is_available()
 
 
-def in_workers(
+def in_workers[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], workers: int
 ) -> Iterator[Result]:
     """`work(job)` for each job, in the order in which they finish."""
