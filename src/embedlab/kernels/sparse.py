@@ -202,7 +202,8 @@ class SparseMatrix:
         offsets, columns = (upload(a, device).to(index) for a in (matrix.indptr, matrix.indices))
         pattern = Pattern(offsets, columns, matrix.shape[1])
         if device.type != "cpu" and matrix.nnz:
-            pattern.longest = np.diff(matrix.indptr).max(), np.bincount(matrix.indices).max()
+            rows, columns = np.diff(matrix.indptr), np.bincount(matrix.indices)
+            pattern.longest = int(rows.max()), int(columns.max())
         return cls(pattern, upload(matrix.data, device).float())
 
     def __matmul__(self, dense: Tensor) -> Tensor:
