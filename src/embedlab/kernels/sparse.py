@@ -202,8 +202,8 @@ class SparseMatrix:
         offsets, columns = (upload(a, device).to(index) for a in (matrix.indptr, matrix.indices))
         pattern = Pattern(offsets, columns, matrix.shape[1])
         if device.type != "cpu" and matrix.nnz:
-            rows, columns = np.diff(matrix.indptr), np.bincount(matrix.indices)
-            pattern.longest = int(rows.max()), int(columns.max())
+            by_row, by_column = np.diff(matrix.indptr), np.bincount(matrix.indices)
+            pattern.longest = int(by_row.max()), int(by_column.max())
         return cls(pattern, upload(matrix.data, device).float())
 
     def __matmul__(self, dense: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ def confusion(cells: list[list[int]], classes: list[str]) -> Figure:
     figure = Figure((2.6 + 0.32 * len(shown),) * 2)
     axes, labels = figure.subplots(), [shortened(classes[number], 20) for number in shown]
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for row, column in zip(*matrix.nonzero(), strict=True):
+    for row, column in np.argwhere(matrix).tolist():
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(
             column, row, f"{matrix[row, column]:,}", ha="center", va="center", size=8, c=colour
