@@ -16,6 +16,7 @@ from embedlab.cli.main import main
 
 GRAPH = "dataset=karate"
 DATASETS = {
+    "auto": f"{GRAPH} task.val=0.2 task.train=0.5",
     "embedding_bag": "dataset=phrases",
     "word2vec": "dataset=phrases model.min_count=1",
 } | dict.fromkeys(
