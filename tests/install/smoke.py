@@ -5,7 +5,6 @@ It needs a plain install and no download. `make test-install` runs it.
 
 import os
 import sys
-from importlib.resources import files
 from pathlib import Path
 
 import networkx
@@ -13,6 +12,7 @@ import pandas
 
 import embedlab
 from embedlab.cli.main import main
+from embedlab.config.files import choices
 
 GRAPH = "dataset=karate"
 DATASETS = {
@@ -32,8 +32,7 @@ def command(line: str) -> None:
 
 
 def train_every_model() -> None:
-    for config in sorted(map(str, files("embedlab_configs").joinpath("model").iterdir())):
-        model = Path(config).stem
+    for model in choices("model"):
         command(f"train model={model} {DATASETS.get(model, GRAPH)} output_dir={model}")
     command(f"train {GRAPH} task=link")
     command(f"train {GRAPH} runs=3 trainer.tensorboard=true")
