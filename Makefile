@@ -8,7 +8,7 @@ RUN := outputs/karate_$(shell date +%Y-%m-%d_%H-%M-%S)
 # pip compiles nothing, which halves the install. Python then does, for what is imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint pytest test-system test-gpu test-install bench setup sparse peers
+.PHONY: run test lint pytest test-slow test-system test-gpu test-install bench setup sparse peers
 
 run: .venv/.core
 	$(BIN)/python scripts/train.py model=gcn dataset=karate output_dir=$(RUN)
@@ -25,6 +25,9 @@ lint:
 
 pytest:
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-slow: setup
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 test-system: setup
 	$(BIN)/pytest -m system

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from torch_geometric.data import Data, HeteroData
 
@@ -68,6 +69,11 @@ def tastes(users=90, items=120, seed=0):
     rates.rating = torch.tensor(np.where(likes[user, item], 3.5, 1) + user % 2 + item % 2 / 2)
     rates.time = torch.tensor(rng.permutation(len(user)))
     return data
+
+
+def slow(*values):
+    """Parameters that only `make test-slow` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def reviews(size=400, classes=2, seed=0):

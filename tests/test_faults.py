@@ -12,7 +12,7 @@ import pytest
 import embedlab
 from embedlab import UserError, pipeline
 from embedlab.runs import files
-from support import EMBEDLAB, assert_same_result, reviews_file
+from support import EMBEDLAB, assert_same_result, reviews_file, slow
 
 FAMILIES = {
     "gcn": ["dataset=generated", "dataset.nodes=300", "dataset.edges=900"],
@@ -21,6 +21,10 @@ FAMILIES = {
     "embedding_bag": [],
     "gnn": ["task=regress", "dataset=graphs", "dataset.path=bonds.csv", "dataset.labels=sizes.csv"],
 }
+
+in_a_new_process = pytest.mark.parametrize(
+    "settings", [name if name == "gcn" else slow(name) for name in FAMILIES], indirect=True
+)
 
 
 @pytest.fixture(params=FAMILIES)
@@ -41,6 +45,7 @@ def settings(request, write):
     ]
 
 
+@in_a_new_process
 def test_a_kill_in_mid_write(settings, train):
     code = """
 import os, sys, embedlab
@@ -57,6 +62,7 @@ embedlab.train(*sys.argv[1:])
     assert_same_result(embedlab.train("resume=run"), train(*settings))
 
 
+@in_a_new_process
 def test_a_full_disk(settings, train):
     def nearly_full():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -85,6 +91,7 @@ def test_truncated_weights(settings, train):
 
 
 @pytest.mark.parametrize("settings", ["deepwalk"], indirect=True)
+@pytest.mark.slow
 def test_the_kernel_cache_filled_twice_at_once_and_then_corrupted(settings, train):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").absolute())}
 

@@ -64,6 +64,7 @@ def test_thousands_of_labels_get_less_decay_and_rare_classes_are_predicted(train
 
 
 @pytest.mark.parametrize("network", ["model=gcn", "model=pyg model.class_name=GraphSAGE"])
+@pytest.mark.slow
 def test_lastfm_is_classified_as_well_as_by_label_propagation(network, real_data, train):
     folder = real_data("samples/lastfm_asia")
     data = (
@@ -88,6 +89,7 @@ def test_short_directed_walks_train_every_node_fully(model, train):
     assert score(run) > 0.9
 
 
+@pytest.mark.slow
 def test_directed_cora_is_learned_in_one_epoch(real_data, train):
     data = "dataset=edges", f"dataset.path={real_data('samples/cora-linqs.zip')}"
     run = train("model=deepwalk", *data, "dataset.directed=true", "task.splits=3")

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from torch.backends.cpu import get_cpu_capability
 from torch.nn.functional import softplus
 
 from embedlab.models.walks.kernels.skipgram import Sampler
@@ -63,7 +64,7 @@ def test_learning_is_sgd_on_word2vecs_objective(backend, width, negatives, windo
     assert pairs == (windows.stop - windows.first - 1).sum()
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="names an x86 processor")
+@pytest.mark.skipif(get_cpu_capability() != "AVX512", reason="the other tests use narrow vectors")
 def test_learning_with_narrower_vectors(tmp_path):
     older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "objective and numba"]

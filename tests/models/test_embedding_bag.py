@@ -94,7 +94,8 @@ def test_phrases_are_learned_in_a_few_steps(train):
     ["dim=1", "ngrams=3", "pooling=mean", "hidden=4", "loss=squared", "bias=false", "pad=true"],
 )
 def test_a_saved_run_answers_as_its_model_does(train, classes, setting):
-    run = train(BAG, *reviews_file(reviews(90, classes)), f"model.{setting}", "model.max_tokens=9")
+    settings = f"model.{setting}", "model.max_tokens=9", "trainer.epochs=2"
+    run = train(BAG, *reviews_file(reviews(90, classes)), *settings)
     texts = ["c0x1 w3", "", "unheard of", "c1x2 c0x1 w7 w7"]
     answers = run.predict(texts, top=classes)
     expected = run.model.logits(texts).softmax(1).sort(descending=True).values.flatten()

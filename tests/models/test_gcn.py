@@ -6,7 +6,7 @@ from torch_geometric.nn import ChebConv, GCNConv
 from embedlab.contracts.model import Plan
 from embedlab.networks.features import Scaler
 from embedlab.trainer.learner import Learner
-from support import as_graph, build_model, communities, splits_of
+from support import as_graph, build_model, communities, slow, splits_of
 
 RULES = ["renormalized", "chebyshev", "first_order", "single_parameter", "first_order_term", "none"]
 
@@ -97,6 +97,7 @@ def test_only_the_first_layer_decays_and_its_penalty_counts_in_validation():
     torch.testing.assert_close(penalised - plain, 5e-4 / 2 * first.square().sum())
 
 
+@pytest.mark.slow
 def test_a_large_graph_without_features_still_learns(train):
     run = train(
         "dataset=generated", "dataset.nodes=100000", "dataset.edges=500000", "trainer.epochs=40"
@@ -114,7 +115,7 @@ def test_measurements_are_standardised_and_words_row_normalised():
 
 
 @pytest.mark.parametrize(
-    ("name", "paper"), [("cora", 0.815), ("citeseer", 0.703), ("pubmed", 0.79)]
+    ("name", "paper"), [("cora", 0.815), slow("citeseer", 0.703), slow("pubmed", 0.79)]
 )
 def test_reaches_the_papers_accuracy(name, paper, real_data, train):
     real_data(name)

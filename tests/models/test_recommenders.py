@@ -139,6 +139,7 @@ def test_southern_women(train):
     assert len(train(*QUICK, "dataset=southern_women").predict("Evelyn Jefferson")) == 6
 
 
+@pytest.mark.slow
 def test_beats_ease_on_movielens(real_data, train):
     real_data("ml-latest-small")
     run, ease = (train(f"model={name}") for name in ("hetero_link", "ease"))

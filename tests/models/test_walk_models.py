@@ -6,7 +6,7 @@ import torch
 from torch_geometric.nn import Node2Vec
 
 from embedlab import UserError
-from support import as_graph, build_model, communities, splits_of
+from support import as_graph, build_model, communities, slow, splits_of
 
 
 @pytest.mark.parametrize("model", ["deepwalk", "node2vec_pyg"])
@@ -67,13 +67,14 @@ def test_a_small_graph_gets_good_vectors_by_default(train):
     assert len(students & {answer["name"] for answer in run.similar("Courfeyrac", 8)}) >= 5
 
 
-@pytest.mark.parametrize("model", ["deepwalk", "node2vec_pyg"])
+@pytest.mark.parametrize("model", ["deepwalk", slow("node2vec_pyg")])
 def test_reaches_the_published_accuracy_on_cora(model, real_data, train):
     real_data("cora")
     run = train(f"model={model}", "dataset=cora", "trainer.deterministic=true")
     assert run.metrics["test"]["accuracy"]["mean"] >= 0.672
 
 
+@pytest.mark.slow
 def test_the_tutorial_recipe_finds_related_articles(real_data, train):
     real_data("seealsology")
     run = train("experiment=wikipedia_deepwalk", "trainer.epochs=20")

@@ -17,7 +17,7 @@ from embedlab.studies import render, table_file
 from embedlab.studies.trials import Trials
 from embedlab.tasks.target_splits import NodeSplit
 from embedlab.trainer.workers import can_fork
-from support import EMBEDLAB, reviews_file
+from support import EMBEDLAB, reviews_file, slow
 
 SMALL = [
     "dataset=generated",
@@ -92,7 +92,7 @@ def test_a_job_that_kills_its_worker_fails_alone(monkeypatch):
     assert len(ranking.rows) == 2 and ranking.failures[0][0] == "dataset.nodes=13"
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+@pytest.mark.parametrize("launcher", ["joblib", slow("submitit_local")])
 def test_hydras_launchers_give_the_same_ranking(launcher):
     overrides = *QUICK, "model.hidden=4,8,0"
     launched, plain = (
