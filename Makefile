@@ -35,8 +35,8 @@ test-system: setup
 # What a user's installer picks today, without constraints.txt. It downloads several GB.
 test-install:
 	UV=$(UV) tests/install/wheels.sh
-	UV=$(UV) tests/install/fresh.sh 3.14 lowest-direct
-	UV=$(UV) tests/install/fresh.sh 3.14 highest
+	UV=$(UV) tests/install/fresh.sh lowest-direct
+	UV=$(UV) tests/install/fresh.sh highest
 
 BENCHMARKS := networks graph_level verbs gcn node_models studies node2vec scale large_graphs \
   recommend recommenders generated_ratings text short_texts word2vec

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# fresh.sh PYTHON RESOLUTION: installs embedlab as a user would, and runs smoke.py with it.
+# fresh.sh RESOLUTION: installs embedlab as a user would, and runs smoke.py with it.
 set -euo pipefail
 root="$(cd "$(dirname "$0")/../.." && pwd)"
 uv="${UV:-uv}"
@@ -11,7 +11,7 @@ unset PYTHONPATH
 # A copy, since setuptools would pack whatever an earlier build left in the checkout.
 mkdir source
 cp -R "$root"/{src,configs,pyproject.toml,README.md,LICENSE} source
-"$uv" venv --quiet --python "$1"
-"$uv" pip install --python .venv --resolution "$2" --compile-bytecode \
+"$uv" venv --quiet --python "$(cat "$root/.python-version")"
+"$uv" pip install --python .venv --resolution "$1" --compile-bytecode \
   --requirements source/pyproject.toml ./source
 .venv/bin/python "$root/tests/install/smoke.py"
