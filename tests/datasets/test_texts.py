@@ -172,3 +172,17 @@ def test_lists_of_labels_in_a_frame(train):
     assert load_dataset("texts", path="tags.parquet").labels[:2].tolist() == [[1, 1], [0, 1]]
     run = train("model=embedding_bag", "dataset=texts", "trainer.epochs=1", data=frame)
     assert run.classes == ["a", "b"]
+
+
+def test_a_tar_archive_is_read_if_one_file_in_it_holds_the_texts(write):
+    for name, text in {
+        "readme.txt": "?",
+        "a.id": "7\n8\n",
+        "a.txt": LAYOUTS["fasttext"]["a.txt"],
+    }.items():
+        write(text, f"packed/{name}")
+    data = load_dataset("texts", path=shutil.make_archive("one", "gztar", "packed"))
+    assert rows_of(data) == sorted(ROWS)
+    write("__label__pos more\n", "packed/b.txt")
+    with pytest.raises(UserError, match="Unpack it"):
+        load_dataset("texts", path=shutil.make_archive("two", "gztar", "packed"))
